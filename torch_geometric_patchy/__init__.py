@@ -1,0 +1,52 @@
+"""PATCHY-SAN for PyTorch Geometric: exact receptive fields and a convolution over them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .evaluation import compare
+    from .evaluation.labelings import compare_labelings
+    from .loader import PatchyLoader
+    from .nn import PSCN, PatchyConv, PatchyNet
+    from .patches import (
+        check_patches,
+        gather_patch_edges,
+        gather_patches,
+        patch_hops,
+        patch_index,
+        patch_mask,
+    )
+    from .transform import PatchySAN
+
+__all__ = [
+    "PSCN",
+    "PatchyConv",
+    "PatchyLoader",
+    "PatchyNet",
+    "PatchySAN",
+    "check_patches",
+    "compare",
+    "compare_labelings",
+    "gather_patch_edges",
+    "gather_patches",
+    "patch_hops",
+    "patch_index",
+    "patch_mask",
+]
+
+# Names load on first use, so that `patchy --help` does not wait for torch.
+_MODULES = ("patches", "transform", "nn", "loader", "evaluation", "evaluation.labelings")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for module_name in _MODULES:
+            module = import_module(f".{module_name}", __name__)
+            if hasattr(module, name):
+                globals()[name] = getattr(module, name)
+                return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,4 @@
+"""Receptive fields from arrays: labeling, canonical order, assembly and normalization.
+
+Nothing in this package knows torch.
+"""

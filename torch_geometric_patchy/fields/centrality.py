@@ -1,0 +1,135 @@
+"""Centralities from igraph, as ranks that rounding errors cannot change."""
+
+import random
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .graphs import GraphSet
+from .jit import Int32s, Int64s
+
+MAX_PATH_STEPS = 2 * 10**10
+_RELATIVE_TOLERANCE, _TOLERANCE_OF_LARGEST = 1e-9, 1e-12
+_MAX_REMEMBERED_EDGES = 256
+_ONE_CALLER_AT_A_TIME = threading.Lock()
+
+Scores = NDArray[np.float64] | list[float]
+
+
+def _closeness(graph: Any) -> Scores:
+    """Scaled by the share of nodes that reach a node (Wasserman and Faust), as in networkx."""
+    closeness = np.nan_to_num(graph.closeness(mode="in"))
+    if graph.is_connected():
+        return closeness
+    return closeness * graph.neighborhood_size(order=graph.vcount(), mode="in", mindist=1)
+
+
+def _eigenvector(graph: Any) -> Scores:
+    """Each strongly connected component's own vector, scaled to peak at its eigenvalue."""
+    scores = np.zeros(graph.vcount())
+    for nodes in graph.connected_components():
+        if len(nodes) > 1:
+            component = graph.induced_subgraph(nodes)
+            degrees = component.indegree()
+            if min(degrees) == max(degrees) == component.maxdegree(mode="out"):
+                scores[nodes] = degrees[0]
+            else:
+                vector, value = component.eigenvector_centrality(return_eigenvalue=True)
+                scores[nodes] = np.multiply(vector, value)
+    return scores
+
+
+CENTRALITIES: dict[str, Callable[[Any], Scores]] = {
+    "betweenness": lambda graph: graph.betweenness(),
+    "closeness": _closeness,
+    "pagerank": lambda graph: graph.pagerank(damping=0.85),
+    "eigenvector": _eigenvector,
+    "core": lambda graph: graph.coreness(),
+}
+
+
+def check_cost(name: str | None, steps: float) -> None:
+    """Refuse a search from every node that would take more than `MAX_PATH_STEPS`."""
+    if name in ("betweenness", "closeness") and steps > MAX_PATH_STEPS:
+        raise ValueError(
+            f"labeling={name!r} searches from every node, which takes about {steps:.1e} steps on "
+            f"this graph; the limit is {MAX_PATH_STEPS:.0e}. Use 'wl', 'degree', 'pagerank' or "
+            f"'core', or scope='field' on a graph without hubs."
+        )
+
+
+def centrality_rows(graphs: GraphSet, name: str, direction: str) -> Int32s:
+    """One word per node that ranks it in its graph. Only the nodes' numbers affect rounding."""
+    rows = np.empty((graphs.num_nodes, 1), np.int32)
+    node_ptr, edge_ptr = graphs.node_ptr.tolist(), graphs.edge_ptr.tolist()
+    with _repeatable_igraph():
+        for g in range(graphs.num_graphs):
+            size, edges = node_ptr[g + 1] - node_ptr[g], slice(edge_ptr[g], edge_ptr[g + 1])
+            if size:
+                pairs = _distinct_pairs(size, graphs.source[edges], graphs.target[edges], direction)
+                rank = _remembered if len(pairs) <= _MAX_REMEMBERED_EDGES else _rank_nodes
+                rows[node_ptr[g] : node_ptr[g + 1], 0] = rank(name, size, pairs.tobytes())
+    return rows
+
+
+def _distinct_pairs(size: int, source: Int64s, target: Int64s, direction: str) -> Int64s:
+    pairs = target * size + source if direction == "out" else source * size + target
+    pairs = pairs[source != target]
+    if direction == "both":
+        pairs = np.concatenate([pairs, pairs % size * size + pairs // size])
+    pairs.sort()
+    return pairs[np.diff(pairs, prepend=-1) != 0]
+
+
+def _rank_nodes(name: str, size: int, distinct_pairs: bytes) -> Int64s:
+    import igraph
+
+    pairs = np.frombuffer(distinct_pairs, np.int64)
+    source, target = np.divmod(pairs, size)
+    directed = not np.array_equal(pairs, np.sort(target * size + source))
+    edges = np.stack([source, target], axis=1)
+    graph = igraph.Graph(size, edges if directed else edges[source < target], directed)
+    if name == "eigenvector":
+        igraph.set_random_number_generator(random.Random(0))  # It draws its start vector.
+    try:
+        scores = np.asarray(CENTRALITIES[name](graph), np.float64)
+    except igraph.InternalError as error:
+        raise ValueError(
+            f"igraph could not compute labeling={name!r} on a graph of {size:,} nodes ({error}). "
+            f"Use another labeling, such as 'pagerank'."
+        ) from error
+    order = np.argsort(scores)
+    ascending = scores[order]
+    noise = _RELATIVE_TOLERANCE * ascending[1:] + _TOLERANCE_OF_LARGEST * ascending[-1]
+    ranks = np.zeros(size, np.int64)
+    ranks[order[1:]] = np.cumsum(np.diff(ascending) > noise)
+    return ranks
+
+
+_remembered = lru_cache(maxsize=4096)(_rank_nodes)
+
+
+@cache
+def _openmp() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@contextmanager
+def _repeatable_igraph() -> Iterator[None]:
+    import igraph
+
+    # With several OpenMP threads PageRank varies from run to run, and hangs in forked workers.
+    with _ONE_CALLER_AT_A_TIME, _openmp().limit(limits=1), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Some eigenvector centralities are nearly zero")
+        try:
+            yield
+        finally:
+            igraph.set_random_number_generator(random)

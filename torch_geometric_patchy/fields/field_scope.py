@@ -1,0 +1,120 @@
+"""`scope="field"`: label each neighborhood, cut it to `k` nodes, and label it again."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from .centrality import CENTRALITIES, check_cost
+from .graphs import GraphSet, Settings
+from .jit import Int32s, Int64s
+from .keys import join_rows
+from .labeling import DUMMY, label_and_assemble, with_centrality
+from .neighborhoods import Neighborhoods, assemble_neighborhoods, induce
+
+MAX_SQUARED_DEGREES = 10**9
+
+# Gets subgraphs with the ids of their nodes and edges, and returns rows that label the nodes.
+SubgraphLabeling = Callable[[GraphSet, Int32s, Int32s], Int32s]
+
+
+def label_within_fields(
+    graphs: GraphSet, settings: Settings, scores: Int32s | None, label: SubgraphLabeling | None
+) -> Int32s:
+    """Return the slots. `scores` and `label` stand for a labeling of the caller's own."""
+    union = graphs.as_one_graph()
+    _check_hubs(graphs, union, settings)
+    whole = replace(settings, width=0)
+    if settings.labeling in CENTRALITIES and settings.width is None:
+        # With no roots to select, any canonical order breaks the ties.
+        whole = replace(whole, labeling="wl")
+    labeled = graphs
+    if scores is not None:
+        labeled = graphs._replace(label_rows=join_rows(len(scores), [scores, graphs.label_rows]))
+    offsets = graphs.node_offsets()
+    places = label_and_assemble(labeled, whole).places
+    roots = rows = np.arange(graphs.num_nodes)
+    num_fields = graphs.num_nodes
+    if settings.width is not None:
+        step, skipped = np.divmod(places, settings.stride)
+        roots = np.flatnonzero((skipped == 0) & (step < settings.width))
+        graph_of_root = np.searchsorted(graphs.node_ptr, roots, side="right") - 1
+        rows = graph_of_root * settings.width + step[roots]
+        num_fields = graphs.num_graphs * settings.width
+    places = (places + offsets).astype(np.int32)
+
+    slots = np.full((num_fields, settings.k), DUMMY, np.int32)
+    for sets in assemble_neighborhoods(union, places, roots, settings.k, settings.direction):
+        sets = _cut(sets, _ranks(*induce(union, sets), sets, settings, label), places, settings.k)
+        subgraphs, edges = induce(union, sets)
+        positions = _normalize(subgraphs, sets, _ranks(subgraphs, edges, sets, settings, label), settings)
+        new_hop = np.diff(sets.hops, prepend=0) > 0
+        row = rows[sets.owners()]
+        slots[row, positions] = 2 * (sets.nodes - offsets[sets.nodes])
+        slots[row, sets.positions()] += new_hop
+        rows = rows[len(sets.ptr) - 1 :]
+    return slots
+
+
+def _check_hubs(graphs: GraphSet, union: GraphSet, settings: Settings) -> None:
+    """Every neighbor of a hub may assemble all the others, so the work is quadratic."""
+    ends = {"in": [union.target], "out": [union.source], "both": [union.source, union.target]}
+    degree = np.max([np.bincount(e, minlength=union.num_nodes) for e in ends[settings.direction]], 0)
+    starts = graphs.node_ptr[:-1][np.diff(graphs.node_ptr) > 0]
+    if len(starts) == 0:
+        return
+    sizes = np.diff(starts, append=graphs.num_nodes)
+    roots = np.repeat(sizes if settings.width is None else np.minimum(sizes, settings.width), sizes)
+    work = degree.astype(float) * np.minimum(degree, roots)
+    squared = np.add.reduceat(work, starts).max()
+    if squared > MAX_SQUARED_DEGREES:
+        raise ValueError(
+            f"scope='field' would label about {squared:.1e} nodes around this graph's hubs (the "
+            f"largest has {degree.max():,} edges); the limit is {MAX_SQUARED_DEGREES:.0e}. Use "
+            f"scope='graph'."
+        )
+    check_cost(settings.labeling, np.add.reduceat(work * degree, starts).max())
+
+
+def _ranks(
+    subgraphs: GraphSet,
+    edges: Int32s,
+    sets: Neighborhoods,
+    settings: Settings,
+    label: SubgraphLabeling | None,
+) -> Int32s:
+    settings = replace(settings, width=0, exact=False)
+    if label is not None:
+        rows = [label(subgraphs, sets.nodes, edges), subgraphs.label_rows]
+        subgraphs = subgraphs._replace(label_rows=join_rows(subgraphs.num_nodes, rows))
+    elif settings.labeling in CENTRALITIES:
+        subgraphs = with_centrality(subgraphs, settings, renumber=False)
+        settings = replace(settings, labeling=None)
+    return label_and_assemble(subgraphs, settings).ranks
+
+
+def _cut(sets: Neighborhoods, ranks: Int32s, places: Int32s, k: int) -> Neighborhoods:
+    """Keep the first `k` of each set by hop, rank and place."""
+    owners = sets.owners()
+    # A counting rank of (set, hop) lets all three keys share one sort.
+    hop_start = np.flatnonzero(np.diff(owners, prepend=-1) | np.diff(sets.hops, prepend=0))
+    group = np.repeat(np.arange(len(hop_start)), np.diff(hop_start, append=len(owners)))
+    by_place = np.argsort(owners * len(places) + places[sets.nodes], kind="stable")
+    order = by_place[np.argsort((group * len(places) + ranks)[by_place], kind="stable")]
+    kept = order[sets.positions() < k]
+    ptr = np.concatenate([[0], np.cumsum(np.minimum(np.diff(sets.ptr), k))])
+    return Neighborhoods(ptr, sets.nodes[kept], sets.hops[kept])
+
+
+def _normalize(subgraphs: GraphSet, sets: Neighborhoods, ranks: Int32s, settings: Settings) -> Int64s:
+    """Each node's slot: its canonical place in the subgraph colored by hop and rank."""
+    proper = subgraphs.source != subgraphs.target
+    colored = subgraphs._replace(
+        edge_ptr=np.concatenate([[0], np.cumsum(proper)])[subgraphs.edge_ptr],
+        source=subgraphs.source[proper],
+        target=subgraphs.target[proper],
+        edge_rows=subgraphs.edge_rows[proper],
+        label_rows=settings.k - np.stack([sets.hops, ranks], axis=1),
+    )
+    given = replace(settings, labeling=None, width=0, exact=True)
+    return label_and_assemble(colored, given).places.astype(np.int64)

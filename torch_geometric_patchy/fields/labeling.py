@@ -1,0 +1,74 @@
+"""Run a labeling, and with it the compiled path."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .centrality import CENTRALITIES, centrality_rows, check_cost
+from .graphs import FOLLOW, GraphSet, Settings
+from .jit import Int32s
+from .keys import join_rows
+from .pipeline import fill_fields
+from .refinement import UNTIL_STABLE
+
+LABELINGS = ("wl", "degree", *CENTRALITIES)
+DUMMY = -1
+
+
+class Labeled(NamedTuple):
+    """`ranks` count the nodes with a higher label, and `places` are the canonical order.
+
+    A slot is `DUMMY`, or twice its node, plus 1 if it is the first of a hop after the root's.
+    """
+
+    slots: Int32s
+    ranks: Int32s
+    places: Int32s
+
+
+def label_and_assemble(graphs: GraphSet, settings: Settings) -> Labeled:
+    """Label each graph as a whole, and build its fields. `width=0` gives labels and order alone."""
+    if settings.labeling in CENTRALITIES:
+        graphs = with_centrality(graphs, settings)
+    rounds = 0
+    if settings.labeling == "wl":
+        rounds = UNTIL_STABLE if settings.wl_iterations is None else settings.wl_iterations
+    width, num_nodes = settings.width, graphs.num_nodes
+    slots = np.empty((num_nodes if width is None else width * graphs.num_graphs, settings.k), np.int32)
+    slots.fill(DUMMY)
+    ranks, places = np.empty(num_nodes, np.int32), np.empty(num_nodes, np.int32)
+    fill_fields(
+        *graphs,
+        settings.labeling in ("wl", "degree"),
+        rounds,
+        FOLLOW[settings.direction],
+        settings.exact,
+        -1 if width is None else width,
+        settings.stride,
+        slots,
+        ranks,
+        places,
+    )
+    return Labeled(slots, ranks, places)
+
+
+def with_centrality(graphs: GraphSet, settings: Settings, renumber: bool = True) -> GraphSet:
+    """Put the ranks of a centrality in front of the label rows.
+
+    It is computed in canonical order, unless the nodes already have one, so that even its rounding
+    errors are the same for every numbering.
+    """
+    assert settings.labeling is not None
+    sizes = np.diff(graphs.node_ptr).astype(float)
+    check_cost(settings.labeling, (sizes * (sizes + np.diff(graphs.edge_ptr))).max(initial=0))
+    if renumber:
+        by_wl = replace(settings, labeling="wl", wl_iterations=None, width=0)
+        places = label_and_assemble(graphs, by_wl).places.astype(np.int64)
+        union = graphs.as_one_graph()
+        canonical = graphs._replace(source=places[union.source], target=places[union.target])
+        rows = centrality_rows(canonical, settings.labeling, settings.direction)
+        rows = rows[graphs.node_offsets() + places]
+    else:
+        rows = centrality_rows(graphs, settings.labeling, settings.direction)
+    return graphs._replace(label_rows=join_rows(graphs.num_nodes, [rows, graphs.label_rows]))
