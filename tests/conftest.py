@@ -1,0 +1,36 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from torch_geometric.datasets import TUDataset
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public data sets that docs/architecture.md describes."""
+    if not os.environ.get("PATCHY_DATA"):
+        pytest.skip("needs public data sets: set PATCHY_DATA to their folder")
+    return Path(os.environ["PATCHY_DATA"])
+
+
+@pytest.fixture
+def tu_root(real_data, tmp_path):
+    """Copies a TU data set to a fresh root, so that nothing processed is shared."""
+
+    def copy(name):
+        shutil.copytree(real_data / "tu" / name / "raw", tmp_path / name / "raw", dirs_exist_ok=True)
+        return str(tmp_path)
+
+    return copy
+
+
+@pytest.fixture
+def mutag(tu_root):
+    return TUDataset(tu_root("MUTAG"), "MUTAG")
