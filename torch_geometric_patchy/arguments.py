@@ -1,7 +1,7 @@
 """Checks on constructor arguments, so that all their errors read alike."""
 
 from collections.abc import Collection
-from numbers import Integral
+from numbers import Integral, Real
 
 
 def check_integer(name: str, value: object, low: int, high: int | None = None, also: str = "") -> int:
@@ -30,3 +30,9 @@ def check_flag(name: str, value: object) -> bool:
     if value not in (True, False):
         raise TypeError(f"'{name}' must be True or False, got {value!r}")
     return bool(value)
+
+
+def check_probability(name: str, value: float) -> float:
+    if not isinstance(value, Real) or not 0 <= value < 1:
+        raise ValueError(f"'{name}' must be a number from 0 up to, but not, 1, got {value!r}")
+    return float(value)

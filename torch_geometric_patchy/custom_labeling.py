@@ -9,6 +9,7 @@ from types import CodeType
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 from torch_geometric.data import Data
 
 from .fields.field_scope import SubgraphLabeling
@@ -82,7 +83,7 @@ def code_digest(function: object) -> str:
 
 def _spell(value: object, depth: int) -> str:
     parts: Sequence[object]
-    if isinstance(value, Tensor | np.ndarray):
+    if isinstance(value, Tensor | np.ndarray) and not is_lazy(value):
         return hashlib.sha256(tensor_rows(torch.as_tensor(value).reshape(1, -1))).hexdigest()
     if isinstance(value, set | frozenset):
         parts = sorted(map(repr, value))
@@ -101,7 +102,8 @@ def _spell(value: object, depth: int) -> str:
         cells = getattr(value, "__closure__", None) or ()
         parts = [value.__code__, *carried, *(cell.cell_contents for cell in cells)]
     elif callable(value) and hasattr(value, "__dict__"):
-        parts = [type(value), *vars(value).values()]
+        hidden = ("_modules", "_parameters", "_buffers")
+        parts = [type(value), *(v for name, v in vars(value).items() if name[0] != "_" or name in hidden)]
     else:
         return re.sub(r" at 0x\w+", "", repr(value))
     return f"({','.join(_spell(part, depth - 1) for part in parts)})" if depth else ""

@@ -187,7 +187,7 @@ def gather_patch_edges(
         out = out.index_add_(0, entry, values)
     else:
         out = out.index_copy_(0, entry, values)
-        _require(
+        require(
             (out[entry] == values).all(),
             "Parallel edges have different integer codes in 'edge_attr', and a sum of codes would "
             "be another code. Embed them first, or remove the parallel edges.",
@@ -211,13 +211,13 @@ def read_links(
             f"'edge_attr' has {edge_attr.size(0)} rows, but the fields were made from a graph with "
             f"{patches['edges'].size(0)} edges. {_TRANSFORM_LAST}"
         )
-    edge = _offsets(patches, EDGES, LINKS, links.size(0)) + links[:, 2]
+    edge = link_edges(patches)
     if edge_index is not None:
         nodes = padded_index(patches).flatten() - 1
         target_slot = source_slot - source_slot % k + links[:, 1]
         same_source = edge_index[0].index_select(0, edge) == nodes.index_select(0, source_slot)
         same_target = edge_index[1].index_select(0, edge) == nodes.index_select(0, target_slot)
-        _require(
+        require(
             (same_source & same_target).all(),
             "The edges were reordered after the fields were made. Apply PatchySAN after sort(), "
             "coalesce() or ToUndirected.",
@@ -227,7 +227,13 @@ def read_links(
     return entry, edge_attr.index_select(0, edge)
 
 
-def _require(holds: Tensor, message: str) -> None:
+def link_edges(patches: Patches) -> Tensor:
+    """For each edge inside each field: its column in `edge_index`."""
+    links = patches["links"]
+    return _offsets(patches, EDGES, LINKS, links.size(0)) + links[:, 2]
+
+
+def require(holds: Tensor, message: str) -> None:
     """Raise at once where reading `holds` is free, and otherwise without waiting for the device."""
     if torch.compiler.is_compiling() or holds.device.type != "cpu":
         torch._assert_async(holds, message)
@@ -266,7 +272,7 @@ def check_edges(edge_index: Adj | None, patches: Patches) -> Tensor | None:
             f"with {patches['edges'].size(0)}. {_TRANSFORM_LAST} {RELOAD}"
         )
     gaps = (edge_index[0] - edge_index[1]).long()
-    _require(
+    require(
         gaps.mul_(gaps).sum() == patches[HEADER][:, SPREAD].sum(),
         f"The fields were made from other edges than 'edge_index'. {_TRANSFORM_LAST}",
     )

@@ -6,16 +6,18 @@ from typing import Any
 
 import cloudpickle
 import torch
+from torch import Tensor
 from torch_geometric.data import Batch, Data, InMemoryDataset
 from torch_geometric.transforms import BaseTransform
 from tqdm.auto import tqdm
 
 from .arguments import check_choice, check_flag, check_integer, check_optional_integer
+from .choices import LABELINGS
 from .collection import as_in_memory, stored_bounds
 from .custom_labeling import Labeling, describe, score_graphs, subgraph_labeling
 from .fields.builder import MAX_K, MAX_SLOTS, Fields, build_fields, build_in_chunks, check_size, join_fields
 from .fields.graphs import FOLLOW, SCOPES, Settings
-from .fields.labeling import LABELINGS
+from .fields.labeling import label_and_assemble
 from .inputs import Attributes, Structure, read_graphs, read_stored_structure, read_structure
 from .patches import Patches, pack, slices_of
 
@@ -107,9 +109,35 @@ class PatchySAN(BaseTransform):
 
     def _load_kernels(self) -> None:
         """Compile now, so that loader workers inherit the kernels or find them on disk."""
-        plain = copy.copy(self)
-        plain.labeling, plain.width, plain.node_attrs, plain.edge_attrs = "wl", None, None, None
-        plain.forward(Data(num_nodes=1))
+        structure = read_structure(Data(num_nodes=1))
+        graphs = read_graphs(Data(), structure, Attributes())
+        settings = Settings(1, None, 1, "wl", "in", self.scope, None, True)
+        pack(structure, build_fields(graphs, settings, self.edges), None, -1)
+
+    def replace(self, **changes: Any) -> "PatchySAN":
+        """A transform like this one, with some arguments changed."""
+        return PatchySAN(**{**vars(self), **changes})
+
+    def label_ranks(self, data: Data) -> Tensor:
+        """For each node, how many nodes of its graph have a higher label."""
+        structure = read_structure(data)
+        graphs = read_graphs(data, structure, self._attributes())
+        if callable(self.labeling):
+            each = data.to_data_list() if isinstance(data, Batch) else [data]
+            graphs = graphs.with_scores(score_graphs(self.labeling, each))
+        settings = self._settings()._replace(width=0, exact=False)
+        ranks = label_and_assemble(graphs, settings).ranks
+        return torch.from_numpy(ranks).to(structure.device, torch.long)
+
+    def _settings(self) -> Settings:
+        name = None if callable(self.labeling) else self.labeling
+        return Settings(
+            self.k, self.width, self.stride, name, self.direction, self.scope, self.wl_iterations,
+            self.exact,
+        )  # fmt: skip
+
+    def _attributes(self) -> Attributes:
+        return Attributes(self.node_attrs, self.edge_attrs, self.use_attributes)
 
     def forward(self, data: Data) -> Data:
         structure = read_structure(data)
@@ -162,15 +190,10 @@ class PatchySAN(BaseTransform):
         advance: Callable[[int], object] = lambda count: None,
     ) -> Patches:
         """`data` holds the attributes of all graphs in `structure`, and `split` lists the graphs."""
-        labeling = self.labeling
-        settings = Settings(
-            self.k, self.width, self.stride, None if callable(labeling) else labeling,
-            self.direction, self.scope, self.wl_iterations, self.exact,
-        )  # fmt: skip
+        labeling, settings = self.labeling, self._settings()
         num_graphs = len(structure.node_ptr) - 1
         check_size(num_graphs, int(structure.node_ptr[-1]), len(structure.source), settings)
-        names = Attributes(self.node_attrs, self.edge_attrs, self.use_attributes)
-        graphs = read_graphs(data, structure, names)
+        graphs = read_graphs(data, structure, self._attributes())
         if callable(labeling):
             parts: list[Fields] = []
             for i, graph in enumerate(split()):
@@ -192,11 +215,6 @@ class PatchySAN(BaseTransform):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, labeling=cloudpickle.loads(state["labeling"]))
-
-    def __copy__(self) -> "PatchySAN":
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
 
     def __repr__(self) -> str:
         shown = {name: repr(value) for name, value in vars(self).items()}

@@ -11,7 +11,6 @@ from .centrality import CENTRALITIES
 from .field_scope import SubgraphLabeling, label_within_fields
 from .graphs import GraphSet, Settings
 from .jit import Int32s, Int64s
-from .keys import join_rows
 from .labeling import label_and_assemble
 from .links import find_links
 
@@ -54,9 +53,7 @@ def build_fields(
     if settings.scope == "field":
         slots = label_within_fields(graphs, settings, scores, label)
     else:
-        if scores is not None:
-            graphs = graphs._replace(label_rows=join_rows(len(scores), [scores, graphs.label_rows]))
-        slots = label_and_assemble(graphs, settings).slots
+        slots = label_and_assemble(graphs.with_scores(scores), settings).slots
     if not edges:
         return Fields(slots)
     field_ptr = graphs.node_ptr

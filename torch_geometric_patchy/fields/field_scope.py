@@ -1,14 +1,12 @@
 """`scope="field"`: label each neighborhood, cut it to `k` nodes, and label it again."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from .centrality import CENTRALITIES, check_cost
 from .graphs import GraphSet, Settings
 from .jit import Int32s, Int64s
-from .keys import join_rows
 from .labeling import DUMMY, label_and_assemble, with_centrality
 from .neighborhoods import Neighborhoods, assemble_neighborhoods, induce
 
@@ -24,15 +22,12 @@ def label_within_fields(
     """Return the slots. `scores` and `label` stand for a labeling of the caller's own."""
     union = graphs.as_one_graph()
     _check_hubs(graphs, union, settings)
-    whole = replace(settings, width=0)
+    whole = settings._replace(width=0)
     if settings.labeling in CENTRALITIES and settings.width is None:
         # With no roots to select, any canonical order breaks the ties.
-        whole = replace(whole, labeling="wl")
-    labeled = graphs
-    if scores is not None:
-        labeled = graphs._replace(label_rows=join_rows(len(scores), [scores, graphs.label_rows]))
+        whole = whole._replace(labeling="wl")
     offsets = graphs.node_offsets()
-    places = label_and_assemble(labeled, whole).places
+    places = label_and_assemble(graphs.with_scores(scores), whole).places
     roots = rows = np.arange(graphs.num_nodes)
     num_fields = graphs.num_nodes
     if settings.width is not None:
@@ -83,13 +78,12 @@ def _ranks(
     settings: Settings,
     label: SubgraphLabeling | None,
 ) -> Int32s:
-    settings = replace(settings, width=0, exact=False)
+    settings = settings._replace(width=0, exact=False)
     if label is not None:
-        rows = [label(subgraphs, sets.nodes, edges), subgraphs.label_rows]
-        subgraphs = subgraphs._replace(label_rows=join_rows(subgraphs.num_nodes, rows))
+        subgraphs = subgraphs.with_scores(label(subgraphs, sets.nodes, edges))
     elif settings.labeling in CENTRALITIES:
         subgraphs = with_centrality(subgraphs, settings, renumber=False)
-        settings = replace(settings, labeling=None)
+        settings = settings._replace(labeling=None)
     return label_and_assemble(subgraphs, settings).ranks
 
 
@@ -116,5 +110,5 @@ def _normalize(subgraphs: GraphSet, sets: Neighborhoods, ranks: Int32s, settings
         edge_rows=subgraphs.edge_rows[proper],
         label_rows=settings.k - np.stack([sets.hops, ranks], axis=1),
     )
-    given = replace(settings, labeling=None, width=0, exact=True)
+    given = settings._replace(labeling=None, width=0, exact=True)
     return label_and_assemble(colored, given).places.astype(np.int64)

@@ -1,20 +1,19 @@
 """The input and the settings of the field builder."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from .adjacency import BOTH, IN, OUT
 from .jit import Int32s, Int64s
+from .keys import join_rows
 
 # A node is a neighbor of the root if it sees the edge between them in one of these directions.
 FOLLOW = {"in": OUT, "out": IN, "both": BOTH}
 SCOPES = ("graph", "field")
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """The arguments of `PatchySAN` that shape fields. With `labeling=None` the caller labels."""
 
     k: int
@@ -62,6 +61,12 @@ class GraphSet(NamedTuple):
             self.edge_rows[edges],
             self.label_rows[nodes],
         )
+
+    def with_scores(self, rows: Int32s | None) -> "GraphSet":
+        """Put `rows` in front of the label rows."""
+        if rows is None:
+            return self
+        return self._replace(label_rows=join_rows(len(rows), [rows, self.label_rows]))
 
     def node_offsets(self) -> Int64s:
         """For each node, the number of nodes in earlier graphs."""

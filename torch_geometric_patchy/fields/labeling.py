@@ -1,6 +1,5 @@
 """Run a labeling, and with it the compiled path."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +7,9 @@ import numpy as np
 from .centrality import CENTRALITIES, centrality_rows, check_cost
 from .graphs import FOLLOW, GraphSet, Settings
 from .jit import Int32s
-from .keys import join_rows
 from .pipeline import fill_fields
 from .refinement import UNTIL_STABLE
 
-LABELINGS = ("wl", "degree", *CENTRALITIES)
 DUMMY = -1
 
 
@@ -63,7 +60,7 @@ def with_centrality(graphs: GraphSet, settings: Settings, renumber: bool = True)
     sizes = np.diff(graphs.node_ptr).astype(float)
     check_cost(settings.labeling, (sizes * (sizes + np.diff(graphs.edge_ptr))).max(initial=0))
     if renumber:
-        by_wl = replace(settings, labeling="wl", wl_iterations=None, width=0)
+        by_wl = settings._replace(labeling="wl", wl_iterations=None, width=0)
         places = label_and_assemble(graphs, by_wl).places.astype(np.int64)
         union = graphs.as_one_graph()
         canonical = graphs._replace(source=places[union.source], target=places[union.target])
@@ -71,4 +68,4 @@ def with_centrality(graphs: GraphSet, settings: Settings, renumber: bool = True)
         rows = rows[graphs.node_offsets() + places]
     else:
         rows = centrality_rows(graphs, settings.labeling, settings.direction)
-    return graphs._replace(label_rows=join_rows(graphs.num_nodes, [rows, graphs.label_rows]))
+    return graphs.with_scores(rows)

@@ -1,0 +1,65 @@
+"""PyG's layers in the same network as `PatchyNet`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+from torch.nn import Module, ReLU, Sequential
+from torch_geometric.nn import BatchNorm, ChebConv, GCNConv, GINConv, GINEConv, Linear
+
+from ..nn.ops import neighbor_sum
+from ..nn.stack import Stack
+
+# These three sum their messages without storing one per edge. The results are PyG's, several times
+# sooner on dense graphs.
+
+
+class _GCNConv(GCNConv):
+    def propagate(self, edge_index: Tensor, x: Tensor, edge_weight: Tensor) -> Tensor:
+        return neighbor_sum(x, edge_index[0], edge_index[1], edge_weight)
+
+
+class _ChebConv(ChebConv):
+    def propagate(self, edge_index: Tensor, x: Tensor, norm: Tensor) -> Tensor:
+        return neighbor_sum(x, edge_index[0], edge_index[1], norm)
+
+
+class _GINConv(GINConv):
+    def propagate(self, edge_index: Tensor, x: tuple[Tensor, Tensor], size: None) -> Tensor:
+        return neighbor_sum(x[0], edge_index[0], edge_index[1])
+
+
+def _gin(channels: int, edge_dim: int | None) -> Module:
+    mlp = Sequential(
+        Linear(channels, channels), BatchNorm(channels, allow_single_element=True), ReLU(), Linear(channels, channels)
+    )
+    return GINEConv(mlp, edge_dim=edge_dim) if edge_dim else _GINConv(mlp)
+
+
+LAYERS: dict[str, Callable[[int, int | None], Module]] = {
+    "gcn": lambda channels, edge_dim: _GCNConv(channels, channels),
+    "cheb": lambda channels, edge_dim: _ChebConv(channels, channels, K=3),
+    "gin": _gin,
+    "mlp": lambda channels, edge_dim: Linear(channels, channels),
+}
+
+
+class Baseline(Stack):
+    """`layer` is a key of `LAYERS`. Only GIN can read edge features, and "mlp" reads no edges."""
+
+    def __init__(
+        self, layer: str, in_channels: int, hidden_channels: int, edge_dim: int | None, **kwargs: Any
+    ) -> None:
+        super().__init__(lambda: LAYERS[layer](hidden_channels, edge_dim), in_channels, hidden_channels, **kwargs)
+
+    def forward(
+        self, x: Tensor, edge_index: Tensor, batch: Tensor, num_graphs: int, edge_attr: Tensor | None = None
+    ) -> Tensor:
+        edge_attr = self.encode_edges(edge_attr)
+
+        def convolve(conv: Module, hidden: Tensor) -> Tensor:
+            if isinstance(conv, GINEConv):
+                return conv(hidden, edge_index, edge_attr)
+            return conv(hidden) if isinstance(conv, Linear) else conv(hidden, edge_index)
+
+        return self.run(x, convolve, batch, num_graphs)

@@ -1,0 +1,247 @@
+"""`compare`: run every model on every split, in parallel, and resume where a run stopped."""
+
+import hashlib
+import json
+import platform
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from joblib import Parallel, delayed, parallel_config
+from torch_geometric.data import Data
+from tqdm.auto import tqdm
+
+from ..arguments import check_integer, check_optional_integer
+from ..fields.builder import MAX_K
+from .candidate import Context, context_of
+from .models import Builder, Model, resolve_models
+from .problem import Problem, read_problem, scaled_graphs
+from .results import FORMAT_VERSION, Results, Run, paired_difference, summarize, write_json
+from .splits import Split, Splits, make_splits, read_splits, splits_from_masks
+from .training import Budget
+
+_PACKAGES = ("torch-geometric-patchy", "torch", "torch-geometric", "numpy", "scikit-learn")
+
+
+class _Job(NamedTuple):
+    name: str
+    model: Model
+    settings: dict[str, Any]
+    fold: int
+    split: Split
+    context: Context
+    seed: int
+
+
+def compare(
+    dataset: Data | Iterable[Data],
+    models: Sequence[str] | Mapping[str, str | Builder | Model] | None = None,
+    *,
+    splits: Splits | None = None,
+    folds: int = 10,
+    task: str | None = None,
+    metric: str | None = None,
+    k: int = 10,
+    epochs: int | None = None,
+    batch_size: int = 64,
+    grid: bool = False,
+    repeats: int = 1,
+    seed: int = 0,
+    score_test: bool = True,
+    optimistic: bool = False,
+    jobs: int | None = None,
+    device: str = "cpu",
+    resume: str | Path | None = None,
+    keep_runs: bool = True,
+    progress: bool = True,
+) -> Results:
+    """Train models on the same splits, choose on validation data, and score on test data.
+
+    Args:
+        dataset: A PyG dataset or a list of graphs, or a single graph for a task on its nodes.
+        models: Names from `choices.MODELS`, or a dict from your names to such a name, a function
+            `(in_channels, out_channels) -> Module`, or a `Candidate`. By default, the networks.
+        splits: A dict with the indices "train", "validation" and "test", a list of such dicts, or
+            the path of a JSON file with either. By default a single graph's masks, or `folds`.
+        folds: The number of cross-validation folds, stratified where there are classes.
+        task: "classification", "binary" or "regression". By default it is read from `y`.
+        metric: "accuracy", "roc_auc" or "mae".
+        k: The field size.
+        epochs: Epochs per run. By default 30; 60 for under 500 graphs; 200 for a task on nodes.
+        batch_size: The largest number of graphs in a batch.
+        grid: Whether each fold chooses among a model's four settings, or takes the first.
+        repeats: How many seeds to average for each fold and setting.
+        seed: Decides the folds and the training.
+        score_test: If False, report validation scores and never evaluate a test set.
+        optimistic: Also report the epoch that is best on the test folds' mean. That figure is biased,
+            and serves only for comparison with papers that had no validation set.
+        jobs: How many runs go on at once. By default `torch.get_num_threads()` on the CPU.
+        device: Where to train.
+        resume: A folder for finished runs. A run is reused only if its data, split, settings, seed
+            and code are the same.
+        keep_runs: If False, remove this comparison's runs from `resume` once all have finished.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        A dict that can be saved as JSON. `result["results"][name]` has "mean", "std" and "folds";
+        docs/formats.md lists the rest, and `format_table` prints it.
+    """
+    start = time.perf_counter()
+    for name, value, low in (("folds", folds, 2), ("repeats", repeats, 1), ("batch_size", batch_size, 2)):
+        check_integer(name, value, low)
+    k, seed = check_integer("k", k, 1, MAX_K), check_integer("seed", seed, 0, 2**32 - 1)
+    epochs, jobs = check_optional_integer("epochs", epochs, 1), check_optional_integer("jobs", jobs, 1)
+    if optimistic and not score_test:
+        raise ValueError("The optimistic figure needs test scores, which are switched off")
+    _check_device(device)
+
+    problem = read_problem(dataset, task, metric)
+    chosen = resolve_models(models, problem.task, grid)
+    parts = _splits(problem, splits, folds, seed)
+    epochs = epochs or (200 if problem.task.on_nodes else 60 if len(problem.graphs) < 500 else 30)
+    budget = Budget(epochs, batch_size, str(device), score_test, optimistic)
+    contexts = [context_of(problem, split, k) for split in parts]
+    grids = {name: [dict(s) for s in model.grid[: None if grid else 1]] for name, model in chosen.items()}
+    todo = [
+        _Job(name, model, settings, fold, parts[fold], contexts[fold], seed + 1009 * fold + repeat)
+        for name, model in chosen.items()
+        for fold, settings, repeat in product(range(len(parts)), grids[name], range(repeats))
+    ]
+    digest = problem.digest()
+    files = [resume and Path(resume, f"{_key(job, digest, budget)}.json") for job in todo]
+    jobs = jobs or (torch.get_num_threads() if torch.device(device).type == "cpu" else 1)
+    runs, reused = _run_all(todo, files, problem, budget, jobs, progress)
+
+    by_model = defaultdict(list)
+    for job, run in zip(todo, runs, strict=True):
+        by_model[job.name].append(run)
+    summaries = {
+        name: summarize(_groups(_groups(by_model[name], repeats), len(grid)), grid, problem.task.sign)
+        for name, grid in grids.items()
+    }
+    for name, summary in summaries.items():
+        summary["differences"] = {
+            other: paired_difference(summary, summaries[other]) for other in summaries if other != name
+        }
+    if not keep_runs:
+        for file in filter(None, files):
+            file.unlink(missing_ok=True)
+    return {
+        "format": FORMAT_VERSION,
+        "dataset": {
+            "name": str(getattr(dataset, "name", type(dataset).__name__)),
+            "graphs": len(problem.graphs),
+            "degree_features": problem.has_degree_features,
+            "sha256": digest,
+        },
+        "settings": {
+            "task": problem.task.kind,
+            "level": "node" if problem.task.on_nodes else "graph",
+            "metric": problem.task.metric,
+            "scored_on": "test" if score_test else "validation",
+            "splits": str(splits) if isinstance(splits, str | Path) else None,
+            "splits_sha256": _digest([[ids.tolist() for ids in split] for split in parts]),
+            "folds": len(parts),
+            "k": k,
+            "epochs": epochs,
+            "batch_size": batch_size,
+            "grid": grid,
+            "repeats": repeats,
+            "seed": seed,
+            "device": str(device),
+        },
+        "versions": _versions(),
+        "seconds": time.perf_counter() - start,
+        "reused_runs": reused,
+        "results": summaries,
+    }
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise ValueError(f"Cannot use the device {device!r}: {error}".splitlines()[0]) from error
+
+
+def _groups(items: list[Any], size: int) -> list[list[Any]]:
+    return [items[i : i + size] for i in range(0, len(items), size)]
+
+
+def _splits(problem: Problem, splits: Splits | None, folds: int, seed: int) -> list[Split]:
+    y, has_classes = problem.targets, problem.task.kind == "classification"
+    if splits is None and problem.task.on_nodes:
+        splits = splits_from_masks(problem.graphs[0])
+    if splits is not None:
+        parts = read_splits(splits, len(y))
+        if has_classes and any((y[ids] < 0).any() for split in parts for ids in split):
+            raise ValueError("A split lists a node whose class in 'y' is negative")
+        return parts
+    if problem.task.kind == "binary" and y.size(1) == 1:
+        return make_splits(y.flatten().nan_to_num(-1).long(), True, folds, seed)
+    return make_splits(y, has_classes, folds, seed)
+
+
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, default=repr).encode()).hexdigest()
+
+
+@cache
+def _library_digest() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return _digest([_versions(), *(path.read_bytes() for path in sources)])
+
+
+def _key(job: _Job, data_digest: str, budget: Budget) -> str:
+    model = job.model.identity(job.context, job.settings)
+    split = [ids.tolist() for ids in job.split]
+    parts = [model, job.settings, asdict(job.context), asdict(budget), job.seed, split]
+    return _digest([_library_digest(), data_digest, *parts])
+
+
+def _run_all(
+    todo: list[_Job], files: list[Any], problem: Problem, budget: Budget, jobs: int, progress: bool
+) -> tuple[list[Run], int]:
+    runs = {i: json.loads(file.read_bytes()) for i, file in enumerate(files) if file and file.exists()}
+    reused = len(runs)
+    calls = [delayed(_run)(i, job, problem, budget, files[i]) for i, job in enumerate(todo) if i not in runs]
+    jobs = max(1, min(jobs, len(calls)))
+    threads = max(1, torch.get_num_threads() // jobs)
+    with (
+        tqdm(total=len(todo), initial=reused, unit="run", disable=not progress) as bar,
+        parallel_config("loky", inner_max_num_threads=threads, max_nbytes=None),
+    ):
+        for i, run in Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls):
+            runs[i] = run
+            bar.set_postfix_str(f"{todo[i].name}, fold {todo[i].fold + 1}", refresh=False)
+            bar.update()
+    return [runs[i] for i in range(len(todo))], reused
+
+
+def _run(number: int, job: _Job, problem: Problem, budget: Budget, file: Path | None) -> tuple[int, Run]:
+    start, cpu_start = time.perf_counter(), time.process_time()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(job.seed)
+            scaled = problem._replace(graphs=scaled_graphs(problem, job.split))
+            scores = job.model.fit(scaled, job.split, job.context, job.settings, budget)
+    except Exception as error:
+        raise RuntimeError(
+            f"Model {job.name!r} failed on fold {job.fold + 1}: {type(error).__name__}: {error}"
+        ) from error
+    run = scores._asdict()
+    run.update(seconds=time.perf_counter() - start, cpu_seconds=time.process_time() - cpu_start)
+    if file:
+        write_json(run, file)
+    return number, run

@@ -1,0 +1,146 @@
+"""The models that have names, and their settings."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Module, functional
+
+from ..arguments import check_choice
+from ..choices import DEFAULT_MODELS, MODELS
+from ..nn import PSCN, CategoricalEncoder, PatchyNet
+from ..patches import Patches
+from ..transform import PatchySAN
+from .baselines import Baseline
+from .candidate import Candidate, Context
+from .classical import FieldRegression, SubtreeKernel
+from .tasks import Task
+
+Builder = Callable[[int, int], Module]
+Model = Candidate | FieldRegression | SubtreeKernel
+
+_EDGE_CHANNELS = 4
+_NEEDS_GRAPHS = ("pscn", "wl-svm")
+_TRANSFORM_KEYS = frozenset(inspect.signature(PatchySAN).parameters)
+
+# All stacks share one network and one grid. "patchy" adds only the options of its layer.
+_GRAPH_STACK = {"hidden_channels": 32, "num_layers": 3, "dropout": 0.1}
+_GRAPH_GRID = [{}, {"hidden_channels": 64}, {"num_layers": 2, "dropout": 0.3}, {"num_layers": 5}]
+_GRAPH_LAYER = {"neighbors": True, "slot_dropout": 0.3}
+_NODE_STACK = {"hidden_channels": 64, "num_layers": 2, "dropout": 0.7, "norm": None, "residual": False, "lr": 0.01, "weight_decay": 1.0}
+_NODE_GRID = [{}, {"dropout": 0.5}, {"num_layers": 1}, {"residual": True}]
+_NODE_LAYER = {"neighbors": True, "slot_dropout": 0.3, "num_bases": 1}
+_PSCN_GRID = [
+    {"optimizer": "rmsprop", "lr": lr, "weight_decay": 0.0, "edges": edges}
+    for edges in (True, False)
+    for lr in (1e-3, 3e-4)
+]
+
+
+def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = {"in_channels": context.in_channels, "out_channels": context.out_channels, "edge_dim": context.edge_dim, **options}
+    if context.node_categories:
+        arguments["node_encoder"] = CategoricalEncoder(context.node_categories, options["hidden_channels"])
+    if context.edge_categories and arguments["edge_dim"]:
+        arguments["edge_encoder"] = CategoricalEncoder(context.edge_categories, _EDGE_CHANNELS)
+        arguments["edge_dim"] = _EDGE_CHANNELS
+    return {**arguments, "pool": None} if context.on_nodes else arguments
+
+
+def _baseline(layer: str, context: Context, **options: Any) -> Module:
+    unused = {} if layer == "gin" else {"edge_dim": None}
+    return Baseline(layer, **_stack_options(context, {**options, **unused}))
+
+
+def _patchy(context: Context, **options: Any) -> Module:
+    network = {key: value for key, value in options.items() if key not in _TRANSFORM_KEYS}
+    return PatchyNet(k=options.get("k", context.k), **_stack_options(context, network))
+
+
+def _patchy_fields(context: Context, **options: Any) -> PatchySAN:
+    edges = options.get("edge_dim", context.edge_dim) is not None
+    chosen = {key: value for key, value in options.items() if key in _TRANSFORM_KEYS}
+    return PatchySAN(**{"k": context.k, "edges": edges, **chosen})
+
+
+class _OneHotPSCN(PSCN):
+    """The paper's network has no encoders, so integer codes reach it one-hot."""
+
+    def __init__(self, context: Context, edges: bool = True, **options: Any) -> None:
+        nodes, bonds = context.node_categories, context.edge_categories
+        edge_dim = (sum(bonds) if bonds else context.edge_dim or 0) if edges else None
+        super().__init__(
+            sum(nodes) if nodes else context.in_channels, context.out_channels, context.width,
+            options.get("k", context.k), edge_dim, dropout=options.get("dropout", 0.5),
+        )  # fmt: skip
+        self.categories = nodes, bonds
+
+    def forward(
+        self, x: Tensor, edge_index: Any, patches: Patches, edge_attr: Any = None, batch: Any = None
+    ) -> Tensor:
+        x, edge_attr = (
+            torch.cat([functional.one_hot(value[:, i], n) for i, n in enumerate(counts)], 1).float() if counts else value
+            for value, counts in zip((x, edge_attr), self.categories, strict=True)
+        )
+        return super().forward(x, edge_index, patches, edge_attr)
+
+
+def _pscn_fields(context: Context, **options: Any) -> PatchySAN:
+    chosen = {key: value for key, value in options.items() if key in _TRANSFORM_KEYS}
+    return PatchySAN(**{"k": context.k, "width": context.width, "use_attributes": not context.degree_features, **chosen})
+
+
+def named_model(name: str, on_nodes: bool = False, **changes: Any) -> Model:
+    """One of `choices.MODELS`, with `changes` made to each of its settings.
+
+    "patchy" and "pscn" take the arguments of their network and of `PatchySAN`.
+    """
+    check_choice("model", name, MODELS)
+    if on_nodes and name in _NEEDS_GRAPHS:
+        raise ValueError(f"The model {name!r} classifies whole graphs, but this task is on nodes")
+    if name in ("wl-svm", "field-logreg"):
+        kind = SubtreeKernel if name == "wl-svm" else FieldRegression
+        return kind([{**setting, **changes} for setting in kind.DEFAULT_GRID])
+    if name == "pscn":
+        return Candidate(_OneHotPSCN, [{**setting, **changes} for setting in _PSCN_GRID], _pscn_fields)
+    stack, grid, layer = (_NODE_STACK, _NODE_GRID, _NODE_LAYER) if on_nodes else (_GRAPH_STACK, _GRAPH_GRID, _GRAPH_LAYER)
+    settings = [{**stack, **(layer if name == "patchy" else {}), **setting, **changes} for setting in grid]
+    if name == "patchy":
+        return Candidate(_patchy, settings, _patchy_fields)
+    return Candidate(partial(_baseline, name), settings)
+
+
+def _from_channels(builder: Builder, context: Context) -> Module:
+    return builder(context.in_channels, context.out_channels)
+
+
+def resolve_models(
+    models: Sequence[str] | Mapping[str, str | Builder | Model] | None, task: Task, grid: bool
+) -> dict[str, Model]:
+    if models is None:
+        models = [name for name in DEFAULT_MODELS if not (task.on_nodes and name in _NEEDS_GRAPHS)]
+    if not isinstance(models, Mapping):
+        names = [models] if isinstance(models, str) else models
+        models = {check_choice("model", name, MODELS): name for name in names}
+    resolved: dict[str, Model] = {}
+    for name, model in models.items():
+        if isinstance(model, str):
+            resolved[name] = named_model(model, task.on_nodes)
+        elif isinstance(model, Model):
+            resolved[name] = model
+        elif callable(model) and not isinstance(model, Module):
+            resolved[name] = Candidate(partial(_from_channels, model))
+        else:
+            raise TypeError(
+                f"Model {name!r} must be a name, a Candidate, or a function (in_channels, "
+                f"out_channels) that builds a fresh network for each run; got '{type(model).__name__}'"
+            )
+    sizes = {name: len(model.grid) for name, model in resolved.items()}
+    if not sizes or not all(sizes.values()):
+        raise ValueError("There must be at least one model, and each needs at least one setting")
+    if grid and len(set(sizes.values())) > 1:
+        raise ValueError(f"A fair comparison needs grids of one size, got {sizes}")
+    return resolved

@@ -1,0 +1,114 @@
+"""Turn finished runs into results, and results into a table or a file."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FORMAT_VERSION = 1
+Results = dict[str, Any]
+Run = dict[str, Any]
+
+
+def summarize(runs: list[list[list[Run]]], grid: list[dict[str, Any]], sign: int) -> dict[str, Any]:
+    """`runs[fold][setting]` lists the repeats. Each fold keeps its best setting on validation."""
+    chosen = [int(np.argmax([sign * _mean(each, "validation") for each in fold])) for fold in runs]
+    kept = [fold[setting] for fold, setting in zip(runs, chosen, strict=True)]
+    scored = "validation" if kept[0][0]["test"] is None else "test"
+    folds = [_mean(repeats, scored) for repeats in kept]
+    every_run = [run for fold in runs for repeats in fold for run in repeats]
+    summary = {
+        "mean": float(np.mean(folds)),
+        "std": float(np.std(folds)),
+        "folds": folds,
+        "repeats": [[run[scored] for run in repeats] for repeats in kept],
+        "validation": [_mean(repeats, "validation") for repeats in kept],
+        "epochs": [[run["epoch"] for run in repeats] for repeats in kept],
+        "grid": grid,
+        "chosen": chosen,
+        "parameters": round(np.mean([_mean(repeats, "parameters") for repeats in kept])),
+        "seconds": sum(run["seconds"] for run in every_run),
+        "cpu_seconds": sum(run["cpu_seconds"] for run in every_run),
+    }
+    if kept[0][0]["test_by_epoch"]:
+        curves = np.mean([[run["test_by_epoch"] for run in repeats] for repeats in kept], axis=1)
+        epoch = int(np.argmax(sign * curves.mean(0)))
+        at_epoch = curves[:, epoch]
+        summary["optimistic"] = {
+            "mean": float(at_epoch.mean()),
+            "std": float(at_epoch.std()),
+            "folds": at_epoch.tolist(),
+            "epoch": epoch + 1,
+        }
+    return summary
+
+
+def _mean(runs: list[Run], key: str) -> float:
+    return float(np.mean([run[key] for run in runs]))
+
+
+def paired_difference(first: dict[str, Any], second: dict[str, Any]) -> dict[str, float | None]:
+    """The mean of `first` minus `second` over the folds, or over the repeats of a single split."""
+    pairs = [s["folds"] if len(s["folds"]) > 1 else s["repeats"][0] for s in (first, second)]
+    gaps = np.subtract(*pairs)
+    stderr = float(gaps.std(ddof=1) / np.sqrt(len(gaps))) if len(gaps) > 1 else None
+    return {"mean": float(gaps.mean()), "stderr": stderr}
+
+
+def metric_label(results: Results) -> tuple[str, int, int]:
+    """The name of the scores, the factor by which to show them, and their decimal places."""
+    scored_on, metric = results["settings"]["scored_on"], results["settings"]["metric"]
+    if metric == "mae":
+        return f"{scored_on} MAE", 1, 3
+    return f"{scored_on} {'ROC-AUC' if metric == 'roc_auc' else metric} (%)", 100, 1
+
+
+def format_table(results: Results) -> str:
+    """The results of `compare` as a Markdown table."""
+    models = results["results"]
+    label, scale, digits = metric_label(results)
+
+    def spread(mean: float, deviation: float | None, sign: str = "") -> str:
+        text = f"{scale * mean:{sign}.{digits}f}"
+        return text if deviation is None else f"{text} ± {scale * deviation:.{digits}f}"
+
+    columns = {"model": list(models)}
+    columns[label] = [
+        spread(m["mean"], np.std(m["repeats"][0]) if len(m["folds"]) == 1 else m["std"])
+        for m in models.values()
+    ]
+    if any("optimistic" in model for model in models.values()):
+        best = [model.get("optimistic") for model in models.values()]
+        columns["optimistic"] = [spread(b["mean"], b["std"]) if b else "" for b in best]
+    if "patchy" in models and len(models) > 1:
+        gaps = [models["patchy"]["differences"].get(name) for name in models]
+        columns["patchy minus it (± se)"] = [
+            spread(gap["mean"], gap["stderr"], "+") if gap else "" for gap in gaps
+        ]
+    columns["parameters"] = [f"{model['parameters']:,}" for model in models.values()]
+    columns["seconds"] = [f"{model['seconds']:.0f}" for model in models.values()]
+    return markdown_table(columns)
+
+
+def markdown_table(columns: dict[str, list[str]]) -> str:
+    """The first column is aligned left and the others right."""
+    padded = []
+    for i, (title, cells) in enumerate(columns.items()):
+        texts = [" ".join(text.split()).replace("|", "\\|") for text in (title, *cells)]
+        width = max(3, *map(len, texts))
+        texts = [text.rjust(width) if i else text.ljust(width) for text in texts]
+        padded.append([texts[0], "-" * (width - 1) + (":" if i else "-"), *texts[1:]])
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*padded, strict=True))
+
+
+def write_json(content: Any, path: str | Path) -> None:
+    """Write all of the file or none of it."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".patchy-") as folder:
+        draft = Path(folder, "draft")
+        draft.write_text(json.dumps(content, indent=1, allow_nan=False, default=repr) + "\n")
+        os.replace(draft, path)

@@ -1,0 +1,209 @@
+"""`PatchyConv`."""
+
+import torch
+from torch import Tensor
+from torch.nn import Parameter, functional
+from torch_geometric.nn import Linear
+from torch_geometric.typing import Adj
+
+from ..arguments import check_flag, check_integer, check_optional_integer, check_probability
+from ..fields.builder import MAX_K
+from ..patches import (
+    RELOAD, Patches, check_edges, check_format, check_nodes, has_field_per_node, padded_index,
+    patch_hops, select_slots,
+)  # fmt: skip
+from .edge_branch import EdgeBranch
+from .encoder import as_features
+from .ops import neighbor_sum, slot_product
+
+
+class PatchyConv(torch.nn.Module):
+    r"""The convolution of `"Learning Convolutional Neural Networks for Graphs"
+    <https://arxiv.org/abs/1605.05273>`_, over the fields that :class:`PatchySAN` adds.
+
+    .. math::
+        \mathbf{x}^{\prime}_f = \sum_{i=0}^{k-1} \mathbf{W}_i \mathbf{x}_{f(i)}
+        + \sum_{(f(i), f(j)) \in \mathcal{E}} \mathbf{U}_{ij}
+        \left[ 1 \, \Vert \, \mathbf{e}_{f(i), f(j)} \right] + \mathbf{b},
+
+    where :math:`f(i)` is the node in slot :math:`i` of field :math:`f`. Dummy slots add nothing,
+    and the second sum needs :obj:`edge_dim`.
+
+    Args:
+        in_channels (int): Size of each input sample, or :obj:`-1` to take it from the first input.
+        out_channels (int): Size of each output sample.
+        k (int, optional): The field size of the transform. (default: :obj:`10`)
+        edge_dim (int, optional): The number of edge features, or :obj:`0` to see only where edges
+            are. Needs :obj:`PatchySAN(edges=True)`. (default: :obj:`None`)
+        bias (bool, optional): Whether to learn an additive bias. (default: :obj:`True`)
+        num_bases (int, optional): Make each :math:`\mathbf{W}_i` a learned mix of this many
+            matrices. (default: :obj:`None`)
+        num_hops (int, optional): Give the slots at one distance from the root one matrix, for the
+            distances :obj:`0` to :obj:`num_hops`; the last also serves all farther ones. Each
+            distance's sum is divided by the root of its size. (default: :obj:`None`)
+        attention (bool, optional): Whether to weight the slots within each hop by a softmax of
+            scores learned from their features. (default: :obj:`False`)
+        neighbors (bool, optional): Whether to add a term for all of the root's incoming edges, and
+            so for the neighbors that a hub loses at the cut. It is their sum over the root of their
+            number. Its cost grows with the number of edges. (default: :obj:`False`)
+        dropout (float, optional): The chance that a slot is left out in training.
+            (default: :obj:`0.0`)
+
+    Shapes:
+        - **input:** node features :math:`(|\mathcal{V}|, F_{in})`, edge indices
+          :math:`(2, |\mathcal{E}|)`, :obj:`data.patches`, and edge features
+          :math:`(|\mathcal{E}|, D)` *(optional)*
+        - **output:** :math:`(|\mathcal{V}|, F_{out})`, or :obj:`width` rows for each graph if the
+          transform has a :obj:`width`
+
+    Example:
+        >>> from torch_geometric.datasets import KarateClub
+        >>> from torch_geometric_patchy import PatchyConv, PatchySAN
+        >>> data = KarateClub(transform=PatchySAN(k=10))[0]
+        >>> conv = PatchyConv(34, 16, k=10)
+        >>> conv(data.x, data.edge_index, data.patches).shape
+        torch.Size([34, 16])
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        k: int = 10,
+        edge_dim: int | None = None,
+        bias: bool = True,
+        *,
+        num_bases: int | None = None,
+        num_hops: int | None = None,
+        attention: bool = False,
+        neighbors: bool = False,
+        dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.in_channels = -1 if in_channels == -1 else check_integer("in_channels", in_channels, 1, also="-1")
+        self.out_channels = check_integer("out_channels", out_channels, 1)
+        self.k = check_integer("k", k, 1, MAX_K)
+        self.edge_dim = check_optional_integer("edge_dim", edge_dim, 0)
+        self.num_bases = check_optional_integer("num_bases", num_bases, 1)
+        self.num_hops = check_optional_integer("num_hops", num_hops, 1)
+        self.attention = check_flag("attention", attention)
+        self.neighbors = check_flag("neighbors", neighbors)
+        self.dropout = check_probability("dropout", dropout)
+        if num_bases and num_hops:
+            raise ValueError("'num_bases' and 'num_hops' are two ways to share weights. Choose one.")
+
+        self._num_matrices = num_bases or (num_hops + 1 if num_hops else k)
+        self.lin = Linear(max(self._num_matrices * in_channels, -1), out_channels, bias=bias)
+        self.mix = Parameter(torch.empty(k, num_bases)) if num_bases else None
+        self.lin_score = Linear(in_channels, 1, bias=False, weight_initializer="glorot") if attention else None
+        self.lin_neighbors = Linear(in_channels, out_channels, bias=False) if neighbors else None
+        self.edge_branch = None if edge_dim is None else EdgeBranch(k, edge_dim, out_channels)
+        self._reset_mix()
+
+    def reset_parameters(self) -> None:
+        r"""Resets all learnable parameters of the module."""
+        for child in self.children():
+            child.reset_parameters()  # type: ignore[operator]
+        self._reset_mix()
+
+    def _reset_mix(self) -> None:
+        if self.mix is not None:
+            # Each matrix starts as a smooth bump over its own stretch of the slots.
+            count = self.mix.size(1)
+            distance = torch.linspace(0, count - 1, self.k).unsqueeze(1) - torch.arange(count)
+            with torch.no_grad():
+                self.mix.copy_(torch.exp(-2 * distance**2) * (count / self.k) ** 0.5)
+
+    def slot_weights(self) -> Tensor:
+        """The filters, with shape `[out_channels, k, in_channels]`; by hop if `num_hops` is set."""
+        weights = self.lin.weight.view(self.out_channels, self._num_matrices, -1)
+        return weights if self.mix is None else self.mix @ weights
+
+    def forward(
+        self, x: Tensor, edge_index: Adj | None, patches: Patches, edge_attr: Tensor | None = None
+    ) -> Tensor:
+        r"""Runs the layer. :obj:`edge_index` lets it refuse the fields of another graph; pass
+        :obj:`None` to skip that check. :obj:`edge_attr` is read only if :obj:`edge_dim` is positive.
+        """
+        x = self._checked_input(x, patches)
+        edge_index = check_edges(edge_index, patches)
+        index = all_slots = padded_index(patches)
+        weight = self.lin.weight
+        if self.training and self.dropout:
+            index = index * (torch.rand(index.shape, device=index.device) >= self.dropout)
+            weight = weight / (1 - self.dropout)
+
+        if self.mix is None and not self.num_hops and not self.attention:
+            out = slot_product(x, index, weight)
+        else:
+            out = self._shared_product(x, index, weight, patches)
+        if self.lin_neighbors is not None:
+            around = self._neighbor_term(x, edge_index)
+            out = out + (around if has_field_per_node(patches) else select_slots(around, all_slots[:, 0]))
+        if self.edge_branch is not None:
+            out = out + self.edge_branch(edge_index, patches, edge_attr)
+        return out if self.lin.bias is None else out + self.lin.bias.to(out.dtype)
+
+    def _checked_input(self, x: Tensor, patches: Patches) -> Tensor:
+        found = check_format(patches)["slots"].size(1)
+        if found != self.k:
+            raise ValueError(f"This layer has k={self.k}, but the fields have k={found}. {RELOAD}")
+        check_nodes(x, patches)
+        x = as_features(x, "x")
+        if self.in_channels < 0:
+            # PyG's lazy `Linear` takes its size from its first call.
+            self.lin(x.new_empty(0, self._num_matrices * x.size(1)))
+            self.lin.in_channels = self.lin.weight.size(1)
+            self.in_channels = self.lin.in_channels // self._num_matrices
+        if x.size(1) != self.in_channels:
+            raise ValueError(f"This layer has in_channels={self.in_channels}, but 'x' has {x.size(1)}")
+        return x
+
+    def _shared_product(self, x: Tensor, index: Tensor, weight: Tensor, patches: Patches) -> Tensor:
+        """The node term where slots share matrices or have weights of their own in each field."""
+        scale = None
+        if self.attention or self.num_hops:
+            hops = patch_hops(patches)
+        if self.lin_score is not None:
+            scale = _softmax_within_hops(select_slots(self.lin_score(x), index).squeeze(2), hops)
+        if self.num_hops:
+            groups = torch.arange(self.num_hops + 1, device=x.device).unsqueeze(1)
+            member = (hops.clamp(max=self.num_hops).unsqueeze(1) == groups).to(x.dtype)
+            mix = member * member.sum(2, keepdim=True).clamp(min=1).rsqrt()
+        elif self.mix is not None:
+            mix = self.mix.t()
+        else:
+            assert scale is not None
+            return functional.linear((select_slots(x, index) * scale.unsqueeze(2)).flatten(1), weight)
+        if scale is not None:
+            mix = mix * scale.unsqueeze(1)
+        count, k = self._num_matrices, self.k
+        if x.size(1) <= count * self.out_channels:
+            return functional.linear((mix @ select_slots(x, index)).flatten(1), weight)
+        # Wide features are cheaper to gather after the matrices have narrowed them.
+        matrices = weight.view(self.out_channels, count, -1).transpose(0, 1).flatten(0, 1)
+        narrowed = select_slots(functional.linear(x, matrices), index).view(-1, k * count, self.out_channels)
+        return (mix.transpose(-1, -2).flatten(-2).unsqueeze(-2) @ narrowed).squeeze(1)
+
+    def _neighbor_term(self, x: Tensor, edge_index: Tensor | None) -> Tensor:
+        if edge_index is None:
+            raise ValueError("A layer with neighbors=True needs 'edge_index', but it is None")
+        assert self.lin_neighbors is not None
+        source, target = edge_index.long()
+        degree = torch.zeros(x.size(0), device=x.device).index_add_(0, target, torch.ones(1, device=x.device).expand(target.size(0)))
+        total = neighbor_sum(self.lin_neighbors(x), source, target)
+        return total * degree.clamp(min=1).rsqrt().unsqueeze(1).to(total.dtype)
+
+    def __repr__(self) -> str:
+        defaults = {"edge_dim": None, "num_bases": None, "num_hops": None, "attention": False, "neighbors": False, "dropout": 0}
+        options = "".join(f", {name}={getattr(self, name)}" for name, default in defaults.items() if getattr(self, name) != default)
+        return f"{type(self).__name__}({self.in_channels}, {self.out_channels}, k={self.k}{options})"
+
+
+def _softmax_within_hops(scores: Tensor, hops: Tensor) -> Tensor:
+    """Scaled by each hop's size, so that equal scores give every slot the weight 1."""
+    group = hops + 1
+    blank = scores.new_zeros(scores.size(0), scores.size(1) + 1)
+    top = blank.scatter_reduce(1, group, scores.detach(), "amax", include_self=False)
+    exp = (scores - top.gather(1, group)).exp()
+    return exp / blank.to(exp.dtype).scatter_reduce(1, group, exp, "mean", include_self=False).gather(1, group)

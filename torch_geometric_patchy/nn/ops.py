@@ -1,0 +1,118 @@
+"""The two sparse products that layers spend their time in.
+
+Each is one line of torch, which is what runs on a GPU and under `torch.compile`. On the CPU that
+line is bound by memory, so eager mode never builds its large intermediate tensor there.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from ..fields.jit import kernel
+from ..patches import select_slots
+
+_CHUNK_BYTES = 1 << 19
+
+
+def is_eager_cpu(x: Tensor) -> bool:
+    """Whether values can be read for free, and no tracer or transform is watching."""
+    return (
+        not torch.compiler.is_compiling()
+        and x.device.type == "cpu"
+        and type(x) in (Tensor, torch.nn.Parameter)
+        and not torch.jit.is_tracing()
+        and not torch._C._are_functorch_transforms_active()
+    )
+
+
+def _suits_kernel(x: Tensor) -> bool:
+    return is_eager_cpu(x) and x.dtype in (torch.float32, torch.float64)
+
+
+@kernel
+def _add_rows(
+    out: NDArray[Any], target: NDArray[Any], x: NDArray[Any], source: NDArray[Any] | None,
+    scale: NDArray[Any] | None,
+) -> None:  # fmt: skip
+    for e in range(len(target)):
+        row = e if source is None else source[e]
+        if not (0 <= target[e] < len(out) and 0 <= row < len(x)):
+            raise IndexError("A node id is out of range")
+        into, values = out[target[e]], x[row]
+        for c in range(len(into)):
+            into[c] += values[c] if scale is None else scale[e] * values[c]
+
+
+def _array(tensor: Tensor) -> NDArray[Any]:
+    return np.ascontiguousarray(tensor.numpy(force=True))
+
+
+def neighbor_sum(x: Tensor, source: Tensor, target: Tensor, scale: Tensor | None = None) -> Tensor:
+    """Row `v` is the sum of `x[u]`, times `scale`, over the edges from `u` to `v`."""
+    if _suits_kernel(x) and not (scale is not None and scale.requires_grad):
+        return _NeighborSum.apply(x, source, target, scale)
+    messages = x.index_select(0, source)
+    messages = messages if scale is None else messages * scale.to(x.dtype).unsqueeze(1)
+    return torch.zeros_like(x).index_add_(0, target, messages)
+
+
+class _NeighborSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, source: Tensor, target: Tensor, scale: Tensor | None) -> Tensor:
+        ctx.save_for_backward(source, target, scale)
+        out = x.new_zeros(x.shape)
+        _add_rows(out.numpy(), _array(target), _array(x), _array(source), None if scale is None else _array(scale))
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        source, target, scale = ctx.saved_tensors
+        return neighbor_sum(grad, target, source, scale), None, None, None
+
+
+def slot_product(x: Tensor, index: Tensor, weight: Tensor) -> Tensor:
+    """The rows of `x` at a `padded_index`, side by side, times a `[out, k * in]` weight."""
+    if _suits_kernel(x) and x.dtype == weight.dtype and not torch.is_autocast_enabled("cpu"):
+        return _ChunkedProduct.apply(x, index, weight)
+    return _plain_product(x, index, weight)
+
+
+def _plain_product(x: Tensor, index: Tensor, weight: Tensor) -> Tensor:
+    return functional.linear(select_slots(x, index).flatten(1), weight)
+
+
+class _ChunkedProduct(torch.autograd.Function):
+    """Gathers a few fields at a time, so that they stay in the cache."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, index: Tensor, weight: Tensor) -> Tensor:
+        ctx.save_for_backward(x, index, weight)
+        ctx.padded = padded = functional.pad(x, (0, 0, 1, 0)).contiguous()
+        ctx.rows = max(256, _CHUNK_BYTES * torch.get_num_threads() ** 2 // (weight.size(1) * x.itemsize))
+        out = x.new_empty(len(index), len(weight))
+        for part, into in zip(index.split(ctx.rows), out.split(ctx.rows), strict=True):
+            torch.mm(padded.index_select(0, part.flatten()).view(len(part), weight.size(1)), weight.t(), out=into)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        x, index, weight = ctx.saved_tensors
+        if torch.is_grad_enabled() or not is_eager_cpu(grad):
+            _, pull_back = torch.func.vjp(lambda x, w: _plain_product(x, index, w), x, weight)[:2]
+            grad_x, grad_weight = pull_back(grad)
+            return grad_x, None, grad_weight
+        needs_x, _, needs_weight = ctx.needs_input_grad
+        grad_padded, grad_weight = torch.zeros_like(ctx.padded), torch.zeros_like(weight)
+        with torch.autocast("cpu", enabled=False):
+            for part, above in zip(index.split(ctx.rows), grad.contiguous().split(ctx.rows), strict=True):
+                slots = part.flatten()
+                if needs_weight:
+                    grad_weight.addmm_(above.t(), ctx.padded.index_select(0, slots).view(len(part), weight.size(1)))
+                if needs_x:
+                    spread = (above @ weight).view(len(slots), x.size(1))
+                    _add_rows(grad_padded.numpy(), slots.numpy(), spread.numpy(), None, None)
+        return grad_padded[1:], None, grad_weight

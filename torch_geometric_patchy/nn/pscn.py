@@ -1,0 +1,89 @@
+"""`PSCN`."""
+
+import torch
+from torch import Tensor
+from torch.nn import Conv1d, Dropout, Flatten, Linear, ReLU, Sequential
+from torch_geometric.nn.inits import reset
+from torch_geometric.typing import Adj
+
+from ..arguments import check_integer, check_optional_integer, check_probability
+from ..patches import FIELDS, HEADER, RELOAD, Patches, check_edges, check_format, has_field_per_node, require
+from .conv import PatchyConv
+from .edge_branch import EdgeBranch
+
+_FIELD_FILTERS, _SEQUENCE_FILTERS, _SEQUENCE_SIZE, _DENSE = 16, 8, 10, 128
+
+
+class PSCN(torch.nn.Module):
+    r"""The network of `"Learning Convolutional Neural Networks for Graphs"
+    <https://arxiv.org/abs/1605.05273>`_: 16 filters over each field, 8 filters of size 10 along the
+    sequence of fields, and a dense layer of 128 units.
+
+    Args:
+        in_channels (int): Size of each input sample, or :obj:`-1` to take it from the first input.
+        out_channels (int): Size of each output sample.
+        width (int): The :obj:`width` of the transform. Below 10, it is also the size of the
+            filters along the sequence.
+        k (int, optional): The field size of the transform. (default: :obj:`10`)
+        edge_dim (int, optional): Adds the paper's second branch, on the edge tensor, which joins the
+            first before the dense layer. See :class:`PatchyConv`. (default: :obj:`None`)
+        dropout (float, optional): Dropout after the dense layer. (default: :obj:`0.5`)
+
+    Example:
+        >>> from torch_geometric.datasets import KarateClub
+        >>> from torch_geometric_patchy import PSCN, PatchySAN
+        >>> data = KarateClub(transform=PatchySAN(width=20))[0]
+        >>> PSCN(34, 2, width=20)(data.x, data.edge_index, data.patches).shape
+        torch.Size([1, 2])
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        width: int,
+        k: int = 10,
+        edge_dim: int | None = None,
+        *,
+        dropout: float = 0.5,
+    ) -> None:
+        super().__init__()
+        self.width = check_integer("width", width, 1)
+        self.conv = PatchyConv(in_channels, _FIELD_FILTERS, k)
+        edge_dim = check_optional_integer("edge_dim", edge_dim, 0)
+        self.edge_conv = None if edge_dim is None else EdgeBranch(k, edge_dim, _FIELD_FILTERS, bias=True)
+        branches, size = 1 if edge_dim is None else 2, min(_SEQUENCE_SIZE, width)
+        self.head = Sequential(
+            ReLU(),
+            Conv1d(branches * _FIELD_FILTERS, branches * _SEQUENCE_FILTERS, size, groups=branches),
+            ReLU(),
+            Flatten(),
+            Linear(branches * _SEQUENCE_FILTERS * (width - size + 1), _DENSE),
+            ReLU(),
+            Dropout(check_probability("dropout", dropout)),
+            Linear(_DENSE, check_integer("out_channels", out_channels, 1)),
+        )
+
+    def reset_parameters(self) -> None:
+        r"""Resets all learnable parameters of the module."""
+        for child in self.children():
+            reset(child)
+
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Adj | None,
+        patches: Patches,
+        edge_attr: Tensor | None = None,
+        batch: Tensor | None = None,
+    ) -> Tensor:
+        r"""Returns a row per graph. The fields know their graphs, so :obj:`batch` is not read."""
+        num_graphs = check_format(patches)[HEADER].size(0)
+        wrong_width = f"This PSCN needs the fields of PatchySAN(width={self.width}). {RELOAD}"
+        if has_field_per_node(patches) or patches["slots"].size(0) != num_graphs * self.width:
+            raise ValueError(wrong_width)
+        require((patches[HEADER][:, FIELDS] == self.width).all(), wrong_width)
+        out = self.conv(x, edge_index, patches)
+        if self.edge_conv is not None:
+            out = torch.cat([out, self.edge_conv(check_edges(edge_index, patches), patches, edge_attr)], dim=1)
+        return self.head(out.view(num_graphs, self.width, -1).transpose(1, 2))

@@ -1,0 +1,95 @@
+"""The network around a stack of convolutions, which `PatchyNet` shares with its baselines."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import Dropout, Identity, Module, ModuleList, ReLU, Sequential, functional
+from torch_geometric.nn import BatchNorm, Linear
+from torch_geometric.nn.inits import reset
+from torch_geometric.utils import scatter
+
+from ..arguments import check_choice, check_flag, check_integer, check_probability
+from .encoder import as_features, encoded_size
+
+_NORMS = {
+    "batch": lambda channels: BatchNorm(channels, allow_single_element=True),
+    "layer": torch.nn.LayerNorm,
+}
+_HEAD_DROPOUT = 0.2
+
+
+class Stack(Module):
+    """A linear map, blocks of convolution, norm, ReLU and dropout, then a pool and a head.
+
+    `PatchyNet` describes the arguments.
+    """
+
+    def __init__(
+        self,
+        new_conv: Callable[[], Module],
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        node_encoder: Module | None = None,
+        edge_encoder: Module | None = None,
+        pool: str | Sequence[str] | None = "sum",
+        norm: str | None = "batch",
+        residual: bool = True,
+        dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        if in_channels != -1:
+            check_integer("in_channels", in_channels, 1, also="-1")
+        check_integer("hidden_channels", hidden_channels, 1)
+        check_integer("num_layers", num_layers, 1)
+        check_integer("out_channels", out_channels, 1)
+        pools = [pool] if isinstance(pool, str) else pool or []
+        self.pools = [check_choice("pool", name, ("sum", "mean", "max"), also="None") for name in pools]
+        self.residual = check_flag("residual", residual)
+        self.dropout = check_probability("dropout", dropout)
+        new_norm = Identity if norm is None else _NORMS[check_choice("norm", norm, _NORMS, also="None")]
+
+        self.node_encoder, self.edge_encoder = node_encoder, edge_encoder
+        self.lin = Linear(encoded_size(node_encoder) or in_channels, hidden_channels)
+        self.convs = ModuleList(new_conv() for _ in range(num_layers))
+        self.norms = ModuleList(new_norm(hidden_channels) for _ in range(num_layers))
+        pooled = len(self.pools) * hidden_channels
+        self.head: Module = Linear(hidden_channels, out_channels)
+        if self.pools:
+            self.head = Sequential(
+                new_norm(pooled),
+                Linear(pooled, 2 * hidden_channels),
+                ReLU(),
+                Dropout(_HEAD_DROPOUT),
+                Linear(2 * hidden_channels, out_channels),
+            )
+
+    def reset_parameters(self) -> None:
+        r"""Resets all learnable parameters of the module."""
+        for child in self.children():
+            reset(child)
+
+    def encode_edges(self, edge_attr: Tensor | None) -> Tensor | None:
+        return edge_attr if edge_attr is None else _encode(self.edge_encoder, edge_attr)
+
+    def run(
+        self, x: Tensor, convolve: Callable[[Module, Tensor], Tensor], batch: Tensor, num_graphs: int
+    ) -> Tensor:
+        x = self.lin(as_features(_encode(self.node_encoder, x), "x"))
+        if not self.pools:
+            x = functional.dropout(x, self.dropout, self.training)
+        for conv, norm in zip(self.convs, self.norms, strict=True):
+            update = functional.dropout(norm(convolve(conv, x)).relu(), self.dropout, self.training)
+            x = x + update if self.residual else update
+        if self.pools:
+            x = torch.cat([scatter(x, batch, 0, num_graphs, name) for name in self.pools], dim=1)
+        return self.head(x)
+
+
+def _encode(encoder: Module | None, value: Tensor) -> Tensor:
+    if encoder is None:
+        return value
+    # An `Embedding` turns a column of codes into shape [N, 1, C].
+    return encoder(value).flatten(1)
