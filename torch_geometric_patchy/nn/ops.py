@@ -15,7 +15,9 @@ from torch.nn import functional
 from ..fields.jit import kernel
 from ..patches import select_slots
 
-_CHUNK_BYTES = 1 << 19
+_CHUNK_BYTES, _ROUND_ROWS = 1 << 22, 128
+_MIN_ONEDNN_SIZE = 4096
+_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 def is_eager_cpu(x: Tensor) -> bool:
@@ -85,34 +87,56 @@ def _plain_product(x: Tensor, index: Tensor, weight: Tensor) -> Tensor:
     return functional.linear(select_slots(x, index).flatten(1), weight)
 
 
+def _linear(rows: Tensor, weight: Tensor) -> Tensor:
+    """`rows @ weight.T`. On AMD processors oneDNN is twice as fast as the MKL behind `torch.mm`."""
+    if _HAS_ONEDNN and torch.backends.mkldnn.enabled and rows.dtype == torch.float32 and rows.numel() >= _MIN_ONEDNN_SIZE:
+        return torch.ops.mkldnn._linear_pointwise(rows, weight, None, "none", [], "")
+    return rows @ weight.t()
+
+
+def _chunks(rows: Tensor, weight: Tensor) -> list[Tensor]:
+    """Parts whose gathered slots fit the cache. oneDNN compiles for each shape, so sizes are round."""
+    size = _CHUNK_BYTES * torch.get_num_threads() // (weight.size(1) * weight.itemsize)
+    *parts, last = rows.split(max(2, size // _ROUND_ROWS) * _ROUND_ROWS)
+    missing = -len(last) % _ROUND_ROWS if len(rows) > _ROUND_ROWS else 0
+    return [*parts, functional.pad(last, (0, 0, 0, missing))]
+
+
+def _gather(padded: Tensor, index: Tensor) -> Tensor:
+    return padded.index_select(0, index.flatten()).view(len(index), index.size(1) * padded.size(1))
+
+
 class _ChunkedProduct(torch.autograd.Function):
-    """Gathers a few fields at a time, so that they stay in the cache."""
+    """Gathers a chunk of fields at a time, and keeps only the last for the backward pass."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, index: Tensor, weight: Tensor) -> Tensor:
-        ctx.save_for_backward(x, index, weight)
-        ctx.padded = padded = functional.pad(x, (0, 0, 1, 0)).contiguous()
-        ctx.rows = max(256, _CHUNK_BYTES * torch.get_num_threads() ** 2 // (weight.size(1) * x.itemsize))
-        out = x.new_empty(len(index), len(weight))
-        for part, into in zip(index.split(ctx.rows), out.split(ctx.rows), strict=True):
-            torch.mm(padded.index_select(0, part.flatten()).view(len(part), weight.size(1)), weight.t(), out=into)
-        return out
+        padded = functional.pad(x, (0, 0, 1, 0))
+        parts = []
+        for chunk in _chunks(index, weight):
+            gathered = _gather(padded, chunk)
+            parts.append(_linear(gathered, weight))
+        ctx.save_for_backward(x, index, weight, gathered)
+        parts[-1] = parts[-1][: len(index) - sum(map(len, parts[:-1]))]
+        return torch.cat(parts)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        x, index, weight = ctx.saved_tensors
+        x, index, weight, last_gathered = ctx.saved_tensors
         if torch.is_grad_enabled() or not is_eager_cpu(grad):
-            _, pull_back = torch.func.vjp(lambda x, w: _plain_product(x, index, w), x, weight)[:2]
+            pull_back = torch.func.vjp(lambda x, w: _plain_product(x, index, w), x, weight)[1]
             grad_x, grad_weight = pull_back(grad)
             return grad_x, None, grad_weight
         needs_x, _, needs_weight = ctx.needs_input_grad
-        grad_padded, grad_weight = torch.zeros_like(ctx.padded), torch.zeros_like(weight)
+        chunks = _chunks(index, weight)
+        padded = functional.pad(x, (0, 0, 1, 0)) if len(chunks) > 1 else x
+        grad_padded, grad_weight = x.new_zeros(len(x) + 1, x.size(1)), torch.zeros_like(weight)
         with torch.autocast("cpu", enabled=False):
-            for part, above in zip(index.split(ctx.rows), grad.contiguous().split(ctx.rows), strict=True):
-                slots = part.flatten()
+            for chunk, above in zip(chunks, _chunks(grad, weight), strict=True):
                 if needs_weight:
-                    grad_weight.addmm_(above.t(), ctx.padded.index_select(0, slots).view(len(part), weight.size(1)))
+                    gathered = last_gathered if chunk is chunks[-1] else _gather(padded, chunk)
+                    grad_weight += _linear(above.t(), gathered.t())
                 if needs_x:
-                    spread = (above @ weight).view(len(slots), x.size(1))
-                    _add_rows(grad_padded.numpy(), slots.numpy(), spread.numpy(), None, None)
+                    spread = _linear(above, weight.t()).view(chunk.numel(), x.size(1))
+                    _add_rows(grad_padded.numpy(), _array(chunk.flatten()), spread.numpy(), None, None)
         return grad_padded[1:], None, grad_weight

@@ -1,0 +1,241 @@
+import copy
+import math
+
+import networkx as nx
+import pytest
+import torch
+import torch_geometric.transforms as T
+from graphs import featured, from_edges, from_nx, random_graph
+from torch.func import functional_call
+from torch_geometric.data import Batch
+from torch_geometric.utils import k_hop_subgraph
+
+from torch_geometric_patchy import PatchyConv, PatchySAN, patch_hops, patch_index
+from torch_geometric_patchy.nn import edge_branch, ops
+
+VARIANTS = [
+    {},
+    {"edge_dim": 2, "bias": False},
+    {"edge_dim": 0, "neighbors": True},
+    {"num_bases": 2},
+    {"num_bases": 1, "attention": True},
+    {"num_hops": 2},
+    {"num_hops": 1, "attention": True},
+    {"attention": True},
+]
+
+
+def sample(seed, k=4, channels=3, dtype=torch.float64, **options):
+    data = random_graph(seed)
+    data.x = torch.randn(data.num_nodes, channels, dtype=dtype)
+    data.edge_attr = torch.randn(data.num_edges, 2, dtype=dtype)
+    return PatchySAN(k, edges=True, **options)(data)
+
+
+def run(conv, data):
+    return conv(data.x, data.edge_index, data.patches, data.edge_attr)
+
+
+def slow_conv(conv, data):
+    """The layer's formula, a slot and an edge at a time."""
+    weights, edges = conv.slot_weights(), data.edge_index.t().tolist()
+    rows = []
+    for field, hops in zip(patch_index(data.patches).tolist(), patch_hops(data.patches).tolist(), strict=True):
+        field = [v for v in field if v >= 0]
+        out = torch.zeros(conv.out_channels, dtype=data.x.dtype) + (0 if conv.lin.bias is None else conv.lin.bias)
+        for slot, node in enumerate(field):
+            x, matrix = data.x[node], slot
+            if conv.attention:
+                peers = [v for v, hop in zip(field, hops, strict=False) if hop == hops[slot]]
+                x = x * len(peers) * conv.lin_score(data.x[peers]).softmax(0)[peers.index(node)]
+            if conv.num_hops:
+                matrix = min(hops[slot], conv.num_hops)
+                x = x / math.sqrt(sum(min(hop, conv.num_hops) == matrix for hop in hops))
+            out = out + weights[:, matrix] @ x
+        incoming = [u for u, v in edges if field and v == field[0]]
+        if conv.neighbors and incoming:
+            out = out + conv.lin_neighbors(data.x[incoming]).sum(0) / math.sqrt(len(incoming))
+        if conv.edge_dim is not None:
+            pairs, table = conv.k**2, conv.edge_branch.lin.weight
+            inside = [(e, field.index(u) * conv.k + field.index(v)) for e, (u, v) in enumerate(edges) if u in field and v in field]
+            out = out + table[:, sorted({pair for _, pair in inside})].sum(1)
+            for e, pair in inside if conv.edge_dim else []:
+                out = out + table[:, pairs + 2 * pair : pairs + 2 * pair + 2] @ data.edge_attr[e]
+        rows.append(out)
+    return torch.stack(rows)
+
+
+@pytest.mark.parametrize("options", VARIANTS)
+@pytest.mark.parametrize("channels", [3, 20])
+@pytest.mark.parametrize("width", [None, 6])
+def test_a_batch_equals_the_formula_graph_by_graph(options, channels, width):
+    graphs = [sample(seed, 5, channels, width=width) for seed in range(8)]
+    conv = PatchyConv(channels, 4, 5, **options).double()
+    expected = torch.cat([slow_conv(conv, graph) for graph in graphs])
+    torch.testing.assert_close(run(conv, Batch.from_data_list(graphs)), expected, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("options", VARIANTS)
+def test_gradcheck_and_double_backward(options, sparse, monkeypatch):
+    monkeypatch.setattr(edge_branch.EdgeBranch, "_sparse_is_faster", lambda *arguments: sparse)
+    data = PatchySAN(3, edges=True)(featured(nx.lollipop_graph(3, 1), 2, 2, dtype=torch.float64))
+    conv = PatchyConv(2, 2, 3, **options).double()
+    torch.testing.assert_close(run(conv, data), slow_conv(conv, data), rtol=1e-6, atol=1e-6)
+    names, parameters = zip(*conv.named_parameters(), strict=True)
+
+    def layer(x, edge_attr, *values):
+        return functional_call(conv, dict(zip(names, values, strict=True)), (x, data.edge_index, data.patches, edge_attr))
+
+    inputs = (data.x.requires_grad_(), data.edge_attr.requires_grad_(), *parameters)
+    assert torch.autograd.gradcheck(layer, inputs)
+    assert torch.autograd.gradgradcheck(layer, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize("rows", [0, 100, 256, 1000])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_chunked_product_equals_the_plain_one(rows, dtype, monkeypatch):
+    monkeypatch.setattr(ops, "_CHUNK_BYTES", 1)
+    x, weight = (torch.randn(shape, dtype=dtype, requires_grad=True) for shape in ((50, 8), (40, 48)))
+    index, above = torch.randint(51, (rows, 6), dtype=torch.int32), torch.randn(40, rows, dtype=dtype).t()
+    results = []
+    for product in (ops.slot_product, ops._plain_product):
+        out = product(x, index, weight)
+        results.append((out, *torch.autograd.grad(out.mul_(2), (x, weight), above)))
+    torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
+
+
+def test_theorem_3_on_a_grid_it_is_conv2d():
+    height, width = 6, 7
+    grid = nx.strong_product(nx.path_graph(height), nx.path_graph(width))
+    data = from_edges([(u[0] * width + u[1], v[0] * width + v[1]) for u, v in grid.to_directed().edges], height * width)
+    data = PatchySAN(9, labeling=lambda graph: -torch.arange(graph.num_nodes))(data)
+    image, conv2d, conv = torch.randn(1, 2, height, width), torch.nn.Conv2d(2, 5, 3), PatchyConv(2, 5, k=9)
+    with torch.no_grad():
+        conv.slot_weights().copy_(conv2d.weight.flatten(2)[:, :, [4, 0, 1, 2, 3, 5, 6, 7, 8]].mT)
+        conv.lin.bias.copy_(conv2d.bias)
+    out = conv(image[0].flatten(1).t(), data.edge_index, data.patches)
+    torch.testing.assert_close(out.t().view(5, height, width)[:, 1:-1, 1:-1], conv2d(image)[0])
+
+
+@pytest.mark.parametrize("options", VARIANTS)
+def test_lazy_size_reset_and_state_dict(options):
+    data = sample(3, dtype=torch.float32)
+    lazy, restored = PatchyConv(-1, 6, 4, **options), PatchyConv(-1, 6, 4, **options)
+    lazy.reset_parameters()
+    out = run(copy.deepcopy(lazy), data) * 0 + run(lazy, data)
+    assert lazy.in_channels == 3
+    restored.load_state_dict(lazy.state_dict())
+    assert run(restored, data).equal(out)
+    for parameter in lazy.parameters():
+        parameter.data.fill_(torch.nan)
+    lazy.reset_parameters()
+    assert all(parameter.isfinite().all() for parameter in lazy.parameters())
+
+
+def test_repr():
+    assert repr(PatchyConv(3, 8)) == "PatchyConv(3, 8, k=10)"
+    assert repr(PatchyConv(-1, 8, 5, 0, num_hops=2)) == "PatchyConv(-1, 8, k=5, edge_dim=0, num_hops=2)"
+
+
+def test_slot_dropout_keeps_the_mean_and_stops_in_eval():
+    data, conv = sample(3, dtype=torch.float32), PatchyConv(3, 2, 4, dropout=0.3)
+    noisy = torch.stack([run(conv, data) for _ in range(2000)])
+    assert not noisy[0].equal(noisy[1])
+    torch.testing.assert_close(noisy.mean(0), run(conv.eval(), data), atol=0.06, rtol=0)
+
+
+def test_a_bond_coded_as_zeros_is_not_a_missing_bond():
+    conv, x = PatchyConv(1, 4, 3, edge_dim=3), torch.ones(3, 1)
+    outs = []
+    for graph in (nx.star_graph(2), nx.cycle_graph(3)):
+        data = PatchySAN(3, edges=True)(from_nx(graph, x=x))
+        outs.append(conv(x, data.edge_index, data.patches, torch.zeros(data.num_edges, 3))[0])
+    assert not torch.allclose(*outs)
+
+
+@pytest.mark.parametrize("options", VARIANTS)
+def test_the_empty_graph(options):
+    data = PatchySAN(edges=True)(from_edges([], 0, x=torch.ones(0, 3), edge_attr=torch.ones(0, 2)))
+    out = run(PatchyConv(3, 4, **options), data)
+    out.sum().backward()
+    assert out.shape == (0, 4)
+
+
+@pytest.fixture
+def data():
+    return PatchySAN(edges=True)(featured(nx.karate_club_graph(), edge_dim=2))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: {"x": None}, "OneHotDegree"),
+        (lambda d: {"x": d.x.long()}, "embed first"),
+        (lambda d: {"x": d.x > 0}, "embed first"),
+        (lambda d: {"edge_attr": d.edge_attr.long()}, "embed first"),
+        (lambda d: {"x": d.x[:, :2]}, "in_channels=3, but 'x' has 2"),
+        (lambda d: {"edge_attr": None}, "edge_dim=2, but 'edge_attr' is None"),
+        (lambda d: {"edge_attr": d.edge_attr[:, 0]}, "edge_dim=2"),
+        (lambda d: {"edge_attr": d.edge_attr[1:]}, "'edge_attr' has 155 rows"),
+        (lambda d: {"edge_index": d.edge_index.t()}, r"\[2, num_edges\]"),
+        (lambda d: {"patches": None}, "force_reload=True"),
+        (lambda d: {"patches": d.edge_attr}, "force_reload=True"),
+        (lambda d: {"patches": PatchySAN(5, edges=True)(d).patches}, "k=5.*force_reload=True"),
+        (lambda d: {"patches": PatchySAN()(d).patches}, "edges=True.*force_reload=True"),
+    ],
+)
+def test_bad_input_is_refused(data, change, message):
+    arguments = {key: data[key] for key in ("x", "edge_index", "patches", "edge_attr")}
+    with pytest.raises(ValueError, match=message):
+        PatchyConv(3, 4, edge_dim=2)(**{**arguments, **change(data)})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda d: d.subgraph(torch.arange(20)),
+        lambda d: d.subgraph(torch.randperm(34)),
+        lambda d: d.subgraph(k_hop_subgraph(0, 1, d.edge_index)[0]),
+        lambda d: d.edge_subgraph(torch.arange(100)),
+        lambda d: T.RandomLinkSplit(is_undirected=True)(d)[0],
+        lambda d: T.RandomLinkSplit(is_undirected=True)(d)[2],
+        lambda d: T.VirtualNode()(d),
+    ],
+)
+def test_stale_fields_are_refused(data, change):
+    stale = change(data)
+    for given in (stale, Batch.from_data_list([stale, stale])):
+        with pytest.raises(ValueError, match="Apply PatchySAN after"):
+            run(PatchyConv(3, 4), given)
+
+
+def test_a_second_layer_on_fields_with_a_width_is_refused(data):
+    data, conv = PatchySAN(width=7)(data), PatchyConv(3, 3)
+    with pytest.raises(ValueError, match="width=None"):
+        conv(run(conv, data), data.edge_index, data.patches)
+
+
+@pytest.mark.parametrize("reorder", [lambda d: d.sort(), lambda d: d.sort(False), lambda d: d.coalesce(), T.ToUndirected(reduce="mean")])
+def test_reordered_edges_give_the_right_result_or_an_error(data, reorder):
+    data = PatchySAN(edges=True)(data.edge_subgraph(torch.randperm(data.num_edges)))
+    with pytest.raises(ValueError, match="reordered"):
+        run(PatchyConv(3, 4, edge_dim=2), reorder(copy.copy(data)))
+    structure_only = PatchyConv(3, 4, edge_dim=0)
+    assert run(structure_only, reorder(copy.copy(data))).equal(run(structure_only, data))
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_edge_index_may_be_none_or_adj_t(data):
+    conv = PatchyConv(3, 4, edge_dim=2)
+    assert conv(data.x, None, data.patches, data.edge_attr).equal(run(conv, data))
+    sparse = PatchySAN(edges=True)(T.ToSparseTensor()(data))
+    torch.testing.assert_close(conv(sparse.x, sparse.adj_t, sparse.patches, sparse.edge_attr), run(conv, data))
+    with pytest.raises(ValueError, match="needs 'edge_index'"):
+        PatchyConv(3, 4, neighbors=True)(data.x, None, data.patches)
+
+
+@pytest.mark.parametrize("options", [{"k": 0}, {"out_channels": 0}, {"in_channels": -2}, {"edge_dim": -1}, {"dropout": 1}, {"num_bases": 2, "num_hops": 2}])
+def test_bad_arguments_are_refused_when_built(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        PatchyConv(**{"in_channels": 3, "out_channels": 4, **options})
