@@ -320,8 +320,8 @@ def test_an_interrupt_in_the_solver_passes_through_the_kernel(monkeypatch):
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
-    ring = from_nx(nx.cycle_graph(500))
+    graph = from_nx(nx.random_regular_graph(3, 500, seed=0))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(solver, "_bliss", interrupted)
-        PatchySAN()(ring)
-    assert len(index_of(PatchySAN(), ring)) == 500
+        PatchySAN()(graph)
+    assert len(index_of(PatchySAN(), graph)) == 500

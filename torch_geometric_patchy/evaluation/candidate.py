@@ -73,7 +73,7 @@ class Candidate:
     Attributes:
         build: Called as `build(context, **setting)` to make a fresh network.
         grid: The settings, of which the first is the default. The keys "lr", "weight_decay" and
-            "optimizer" ("adamw" or "rmsprop") go to the optimizer instead.
+            "optimizer" ("adamw", "adam" or "rmsprop") go to the optimizer instead.
         transform: Called like `build`, to make a transform for the graphs. Without it, a network
             that takes `patches` gets the stored fields, or else those of `PatchySAN(k, edges=True)`.
     """

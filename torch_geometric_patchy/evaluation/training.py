@@ -14,6 +14,7 @@ from torch.nn import BatchNorm1d, Module
 from torch_geometric.data import Batch, Data
 from torch_geometric.loader import DataLoader
 
+from ..arguments import check_choice
 from .splits import Split
 from .tasks import Task
 
@@ -169,14 +170,13 @@ def _target_scale(training: _Examples, task: Task, device: str) -> tuple[Tensor,
 def _optimizer(
     model: Module, steps: int, optimizer: str = "adamw", lr: float = 5e-3, weight_decay: float = 0.01
 ) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
-    """AdamW with a warm-up and a cosine decay, or the paper's RMSprop at a constant rate."""
+    """Adam or AdamW with a warm-up and a cosine decay, or the paper's RMSprop at a constant rate."""
     chosen: torch.optim.Optimizer
-    if optimizer == "rmsprop":
+    if check_choice("optimizer", optimizer, ("adamw", "adam", "rmsprop")) == "rmsprop":
         chosen = torch.optim.RMSprop(model.parameters(), lr, alpha=0.9, weight_decay=weight_decay)
         return chosen, torch.optim.lr_scheduler.LambdaLR(chosen, lambda step: 1.0)
-    if optimizer != "adamw":
-        raise ValueError(f"'optimizer' must be 'adamw' or 'rmsprop', got {optimizer!r}")
-    chosen = torch.optim.AdamW(model.parameters(), lr, weight_decay=weight_decay, fused=True)
+    adam = torch.optim.AdamW if optimizer == "adamw" else torch.optim.Adam
+    chosen = adam(model.parameters(), lr, weight_decay=weight_decay, fused=True)
 
     def rate(step: int) -> float:
         return min(10 * (step + 1) / steps, (1 + math.cos(math.pi * step / steps)) / 2)

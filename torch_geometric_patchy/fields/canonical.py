@@ -9,12 +9,13 @@ A piece that does not dissolve is *hard*: the solver colors its nodes, and we st
 import numpy as np
 
 from .adjacency import Adjacency
-from .jit import Int32s, Int64s, allocating, in_place, python_call, zeros
+from .callback import python_call
+from .jit import Int32s, Int64s, allocating, in_place, zeros
 from .partition import NUM_ITEMS, Partition, is_discrete, is_tied, rank_of, split_by_rows
 from .refinement import BY_KIND, UNTIL_STABLE, refine
-from .solver import color_pieces
 
-_color_pieces = python_call(color_pieces)
+CANONICAL, UNSEARCHED, FAILED = 0, 1, 2
+_color_pieces = python_call("solver", "color_pieces")
 
 
 @in_place
@@ -138,18 +139,18 @@ def _split_hard_pieces(
 @allocating
 def order_canonically(
     graph: Adjacency, partition: Partition, workspace: Int64s, search: bool
-) -> bool:
+) -> int:
     """Make `partition.order` canonical; the rest of the partition is spent.
 
     Refinement by kind must be able to go on from `partition`. Nodes that a symmetry exchanges stay
-    in the order of their numbers, as do those of hard pieces without `search`. Returns False if the
-    solver raised an exception.
+    in the order of their numbers, as do those of hard pieces without `search`, which makes the
+    result `UNSEARCHED`. It is `FAILED` if the solver raised an exception.
     """
     size = partition.counts[NUM_ITEMS]
     while True:
         refine(graph, partition, workspace, BY_KIND, UNTIL_STABLE)
         if is_discrete(partition):
-            return True
+            return CANONICAL
         members = np.empty(size, np.int32)
         count = 0
         for node in range(size):
@@ -162,6 +163,6 @@ def order_canonically(
                 cell = partition.cells[partition.items[members[i]].cell]
                 partition.order[cell.start] = members[i]
                 cell.start += 1
-            return True
+            return UNSEARCHED if hard_end else CANONICAL
         if not _split_hard_pieces(graph, partition, members, dropped, hard, hard_end):
-            return False
+            return FAILED

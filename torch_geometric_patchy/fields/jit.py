@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached, and how they call back into Python."""
+"""How kernels are compiled and cached. In them, a negative index does not count from the end."""
 
 import atexit
 import hashlib
@@ -6,14 +6,14 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core import compiler, compiler_machinery, ir, typed_passes
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,10 +27,44 @@ _SOURCE_DIGEST = hashlib.sha256(
 ).hexdigest()[:12]
 
 
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+class _UnsignedIndices(compiler_machinery.FunctionPass):
+    """Numba tests each signed index for wraparound, which takes a fifth of these kernels' time."""
+
+    _name = "patchy_unsigned_indices"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        def unsigned(index: Any) -> Any:
+            if isinstance(index, types.BaseTuple):
+                return types.BaseTuple.from_types([unsigned(part) for part in index])
+            return types.uintp if isinstance(index, types.Integer) else index
+
+        for node, signature in list(state.calltypes.items()):
+            indexes = isinstance(node, ir.SetItem) or getattr(node, "op", None) == "getitem"
+            if indexes and isinstance(signature.args[0], types.Array):
+                array, index, *value = state.calltypes.pop(node).args
+                state.calltypes[node] = signature.replace(args=(array, unsigned(index), *value))
+        return True
+
+
+class _Compiler(compiler.CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_UnsignedIndices, typed_passes.NopythonTypeInference)
+        passes.finalize()
+        return [passes]
+
+
+_njit = partial(numba.njit, no_cfunc_wrapper=True, pipeline_class=_Compiler)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
-    compile_cached = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True)
+    compile_cached = _njit(cache=True, nogil=True)
     try:
         return cast(Function, compile_cached(function))
     except RuntimeError:
@@ -42,7 +76,7 @@ def kernel(function: Function) -> Function:
 
 
 def _inner(function: Function, **options: bool) -> Function:
-    dispatcher = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(function)
+    dispatcher = _njit(no_cpython_wrapper=True, **options)(function)
     get_call_template = dispatcher.get_call_template
 
     def widened(args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -78,60 +112,3 @@ def accumulate(counts: Int32s) -> None:
     total = 0
     for i in range(len(counts)):
         counts[i], total = total, total + counts[i]
-
-
-def python_call(function: Callable[[bytes], bytes]) -> Callable[[Int32s, Int32s], bool]:
-    """Let compiled code call `function` as `succeeded = call(question, answer)`.
-
-    The arrays are contiguous and travel as bytes. After a failure the kernel should return, which
-    frees its arrays, and end in `raise_python_error`. Numba's `objmode` would do the same job, but
-    it compiles again in every process.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        python = context.get_python_api(builder)
-        question, answer = (
-            context.make_array(array_type)(context, builder, array)
-            for array_type, array in zip(signature.args, args, strict=True)
-        )
-        gil = python.gil_ensure()
-        callee = python.unserialize(python.serialize_object(function))
-        argument = python.bytes_from_string_and_size(
-            builder.bitcast(question.data, python.cstring),
-            builder.mul(question.nitems, question.itemsize),
-        )
-        result = python.call_function_objargs(callee, [argument])
-        succeeded = cgutils.is_not_null(builder, result)
-        with builder.if_then(succeeded):
-            reply = python.bytes_as_string(result)
-            cgutils.raw_memcpy(builder, answer.data, reply, answer.nitems, answer.itemsize)
-        for reference in (callee, argument, result):
-            python.decref(reference)
-        python.gil_release(gil)
-        return succeeded
-
-    def call(typing_context: Any, question: Any, answer: Any) -> Any:
-        return types.boolean(question, answer), generate
-
-    return cast(Callable[[Int32s, Int32s], bool], intrinsic(call))
-
-
-@intrinsic
-def _raise_python_error(typing_context: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        with builder.if_then(cgutils.true_bit):
-            context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return types.none(), generate
-
-
-raise_python_error = cast(Callable[[], None], _raise_python_error)
-
-
-def _handle_signals(nothing: bytes) -> bytes:
-    """Entering any Python function runs the pending signal handlers, which lets Ctrl-C in."""
-    return nothing
-
-
-handle_signals = python_call(_handle_signals)

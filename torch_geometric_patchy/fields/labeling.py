@@ -22,6 +22,7 @@ class Labeled(NamedTuple):
     slots: Int32s
     ranks: Int32s
     places: Int32s
+    is_canonical: bool
 
 
 def label_and_assemble(graphs: GraphSet, settings: Settings) -> Labeled:
@@ -35,7 +36,7 @@ def label_and_assemble(graphs: GraphSet, settings: Settings) -> Labeled:
     slots = np.empty((num_nodes if width is None else width * graphs.num_graphs, settings.k), np.int32)
     slots.fill(DUMMY)
     ranks, places = np.empty(num_nodes, np.int32), np.empty(num_nodes, np.int32)
-    fill_fields(
+    is_canonical = fill_fields(
         *graphs,
         settings.labeling in ("wl", "degree"),
         rounds,
@@ -47,7 +48,7 @@ def label_and_assemble(graphs: GraphSet, settings: Settings) -> Labeled:
         ranks,
         places,
     )
-    return Labeled(slots, ranks, places)
+    return Labeled(slots, ranks, places, is_canonical)
 
 
 def with_centrality(graphs: GraphSet, settings: Settings, renumber: bool = True) -> GraphSet:

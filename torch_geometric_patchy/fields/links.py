@@ -4,7 +4,8 @@ import numpy as np
 
 from .adjacency import own_edges
 from .graphs import GraphSet
-from .jit import Int32s, Int64s, handle_signals, kernel, raise_python_error, zeros
+from .callback import handle_signals, raise_python_error
+from .jit import Int32s, Int64s, kernel, zeros
 from .sorting import ITEM, rank_by_rows
 
 MAX_LINKS = 2**29

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from .adjacency import Adjacency, build_adjacency, own_edges
-from .assembly import assemble, build_reach
-from .canonical import order_canonically
-from .jit import Int32s, Int64s, handle_signals, kernel, raise_python_error, zeros
-from .normalization import color_field, new_field_graph, ties_matter
+from .adjacency import Adjacency, OwnedEdges, build_adjacency, own_edges
+from .assembly import Reach, assemble, build_reach
+from .canonical import CANONICAL, FAILED, order_canonically
+from .callback import handle_signals, raise_python_error
+from .jit import Int32s, Int64s, in_place, kernel, zeros
+from .normalization import FieldGraph, color_field, new_field_graph, ties_matter
 from .partition import is_discrete, new_partition, rank_of, split_by_rows
 from .refinement import BY_KIND, UNTIL_STABLE, new_workspace, refine, split_by_degree
 from .ties import split_by_edges
 
-_SLOTS_BETWEEN_SIGNAL_CHECKS = 1 << 20
+_FIELDS_BETWEEN_SIGNAL_CHECKS = 1 << 14
 
 
 @kernel
@@ -32,18 +33,18 @@ def fill_fields(
     slots: Int32s,
     ranks: Int32s,
     places: Int32s,
-) -> None:
-    """Fill `slots` with the fields of some graphs. `GraphSet` and `Settings` explain the input."""
-    k = slots.shape[1]
-    field, hops, nodes, colors = zeros(k), zeros(k), zeros(k), zeros(k)
-    nothing = zeros(0)
-    succeeded = True
-    row = work = 0
+) -> bool:
+    """Fill `slots` with the fields of some graphs, and say whether their orders are canonical.
+
+    `GraphSet`, `Settings` and `Labeled` explain the arguments. A `width` of -1 stands for None.
+    """
+    buffers = zeros(4 * slots.shape[1])
+    worst = row = 0
     for g in range(len(node_ptr) - 1):
         offset, size = node_ptr[g], node_ptr[g + 1] - node_ptr[g]
         first_row = row
         row += size if width < 0 else width
-        if size == 0 or not succeeded:
+        if size == 0 or worst == FAILED:
             continue
         source = sources[edge_ptr[g] : edge_ptr[g + 1]]
         target = targets[edge_ptr[g] : edge_ptr[g + 1]]
@@ -73,38 +74,58 @@ def fill_fields(
                 split_by_edges(attributed, partition, source, target, rows)
                 if edge_rows.shape[1]:
                     split_by_degree(attributed, partition, workspace, BY_KIND)
-                succeeded = order_canonically(attributed, partition, workspace, search)
+                worst = max(worst, order_canonically(attributed, partition, workspace, search))
         order = partition.order
         for i in range(size):
             place[order[i]] = i
 
-        reach = build_reach(graph, order, place, follow)
-        edges = own_edges(size, source if has_ties else source[:0], target)
-        subgraph = new_field_graph(size, min(k, size))
-        seen_by = zeros(size)
-        for f in range(size if width < 0 else min(width, (size - 1) // stride + 1)):
-            work += k
-            if succeeded and work > _SLOTS_BETWEEN_SIGNAL_CHECKS:
-                work, succeeded = 0, handle_signals(nothing, nothing)
-            if not succeeded:
-                break
-            count = assemble(reach, place[f] if width < 0 else f * stride, k, field, hops, seen_by)
-            out = slots[first_row + f]
-            nodes[0] = order[field[0]]
-            out[0] = 2 * nodes[0]
-            for i in range(1, count):
-                nodes[i] = order[field[i]]
-                new_hop = hops[i] != hops[i - 1]
-                out[i] = 2 * nodes[i] + new_hop
-                colors[i] = colors[i - 1] + (new_hop | (rank[nodes[i]] != rank[nodes[i - 1]]))
-            if colors[count - 1] < count - 1 and ties_matter(
-                edges, nodes, colors, count, subgraph.matrix, subgraph.slot_of
-            ):
-                color_field(subgraph, colors, count)
-                succeeded = order_canonically(
-                    subgraph.graph, subgraph.partition, subgraph.workspace, True
-                )
-                for i in range(count):
-                    out[i] = 2 * nodes[subgraph.partition.order[i]] + (out[i] & 1)
-    if not succeeded:
+        count = size if width < 0 else min(width, (size - 1) // stride + 1)
+        if count and worst != FAILED:
+            reach = build_reach(graph, order, place, follow)
+            edges = own_edges(size, source if has_ties else source[:0], target)
+            subgraph = new_field_graph(size, min(slots.shape[1], size))
+            out = slots[first_row : first_row + count]
+            step = 0 if width < 0 else stride
+            if not _fill_slots(reach, edges, subgraph, order, place, rank, step, out, buffers, zeros(size)):
+                worst = FAILED
+    if worst == FAILED:
         raise_python_error()
+    return worst == CANONICAL
+
+
+@in_place
+def _fill_slots(
+    reach: Reach,
+    edges: OwnedEdges,
+    subgraph: FieldGraph,
+    order: Int32s,
+    place: Int32s,
+    rank: Int32s,
+    stride: int,
+    slots: Int32s,
+    buffers: Int32s,
+    seen_by: Int32s,
+) -> bool:
+    """One graph's fields, for each node if `stride` is 0. False if Python raised an exception."""
+    k = slots.shape[1]
+    field, hops, nodes, colors = buffers[:k], buffers[k : 2 * k], buffers[2 * k : 3 * k], buffers[3 * k :]
+    for f in range(len(slots)):
+        if (f + 1) % _FIELDS_BETWEEN_SIGNAL_CHECKS == 0 and not handle_signals(field[:0], field[:0]):
+            return False
+        count = assemble(reach, f * stride if stride else place[f], k, field, hops, seen_by)
+        nodes[0] = order[field[0]]
+        slots[f, 0] = 2 * nodes[0]
+        color = last_rank = 0
+        for i in range(1, count):
+            node = nodes[i] = order[field[i]]
+            new_hop = hops[i] != hops[i - 1]
+            slots[f, i] = 2 * node + new_hop
+            color += new_hop | (rank[node] != last_rank)
+            colors[i], last_rank = color, rank[node]
+        if color < count - 1 and ties_matter(edges, nodes, colors, count, subgraph.matrix, subgraph.slot_of):
+            color_field(subgraph, colors, count)
+            if order_canonically(subgraph.graph, subgraph.partition, subgraph.workspace, True) == FAILED:
+                return False
+            for i in range(count):
+                slots[f, i] = 2 * nodes[subgraph.partition.order[i]] + (slots[f, i] & 1)
+    return True

@@ -8,6 +8,7 @@ import numpy as np
 import pynauty
 
 from .jit import Int64s
+from .orbits import arranged, order_by_one_mark
 
 MAX_SEARCH_NODES = 500_000
 # Nauty stores a dense matrix; BLISS is sparse, but igraph takes half a second to import.
@@ -47,26 +48,21 @@ def _color_piece(size: int, piece: bytes) -> tuple[bytes, Int64s]:
     """Return a certificate, and colors that mean the same in all pieces that have it."""
     words = np.frombuffer(piece, np.int32).astype(np.int64)
     cells, arcs = words[:size], words[size:].reshape(-1, 3)
-    # Solvers are quadratic in the number of small, separate symmetries. Pendant trees dissolve once
-    # the core is ordered, and twins once they are numbered.
-    core = _core(size, arcs)
-    if not core.all():
-        arcs = arcs[core[arcs[:, 0]] & core[arcs[:, 1]]]
-        arcs[:, :2] = (np.cumsum(core) - 1)[arcs[:, :2]]
-        cells = cells[core]
-    colors = np.zeros(size, np.int64)
-    twin_numbers = _number_twins(cells, arcs)
-    if twin_numbers.any():
-        colors[core] = twin_numbers
-        return b"", colors
-
+    colors, core = np.zeros(size, np.int64), np.arange(size)
+    if size > _MAX_NAUTY_NODES:
+        # Solvers are quadratic in the number of small, separate symmetries. Pendant trees dissolve
+        # once the core is ordered, and twins once they are numbered.
+        in_core = _core(size, arcs)
+        if not in_core.all():
+            arcs = arcs[in_core[arcs[:, 0]] & in_core[arcs[:, 1]]]
+            arcs[:, :2] = (np.cumsum(in_core) - 1)[arcs[:, :2]]
+            core, cells = core[in_core], cells[in_core]
+        colors[core] = _number_twins(cells, arcs)
+        if colors.any():
+            return b"", colors
     order = _search(cells, arcs)
-    place = np.argsort(order)
-    colors[core] = len(order) - place
-    pairs = place[arcs[:, 0]] * len(order) + place[arcs[:, 1]]
-    by_pair = np.argsort(pairs)
-    certificate = np.concatenate([[len(order)], cells[order], pairs[by_pair], arcs[by_pair, 2]])
-    return certificate.astype(">i8").tobytes(), colors
+    colors[core[order]] = np.arange(len(order), 0, -1)
+    return arranged(cells, arcs, order).astype(">i8").tobytes(), colors
 
 
 _remembered = lru_cache(maxsize=4096)(_color_piece)
@@ -115,7 +111,7 @@ def _number_twins(cells: Int64s, arcs: Int64s) -> Int64s:
 def _as_plain_graph(cells: Int64s, arcs: Int64s) -> tuple[Int64s, Int64s]:
     """Node colors and undirected edges, with extra nodes for arcs whose kind is not implied."""
     size = len(cells)
-    colors = np.unique(cells, return_inverse=True)[1]
+    colors = np.searchsorted(sorted(set(cells.tolist())), cells)
     tail, head, kind = arcs.T
     if (kind == kind[0]).all():
         return colors, arcs[tail < head, :2]
@@ -141,8 +137,11 @@ def _search(cells: Int64s, arcs: Int64s) -> Int64s:
             f"the limit is {MAX_SEARCH_NODES:,}. Pass 'exact=False' to break the last ties by node "
             f"number, or add a node attribute such as 'pos' that tells the nodes apart."
         )
-    with _ONE_SEARCH_AT_A_TIME:
-        order = np.array((_nauty if len(colors) <= _MAX_NAUTY_NODES else _bliss)(colors, edges))
+    is_small = len(colors) <= _MAX_NAUTY_NODES
+    order = None if is_small else order_by_one_mark(cells, arcs)
+    if order is None:
+        with _ONE_SEARCH_AT_A_TIME:
+            order = np.array((_nauty if is_small else _bliss)(colors, edges))
     return order[order < len(cells)]
 
 

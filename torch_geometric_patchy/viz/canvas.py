@@ -81,7 +81,7 @@ def draw_graph(
     if len(one_way) > _MAX_ARROWS:
         lines, one_way = np.concatenate([lines, one_way]), one_way[:0]
     width = float(np.clip(9 / np.sqrt(len(lines) + len(one_way) + 1), 0.2, 1.1))
-    ax.add_collection(LineCollection(list(positions[lines]), colors=edge_color, linewidths=width, zorder=1))
+    ax.add_collection(LineCollection(list(positions[lines]), colors=edge_color, linewidths=width, zorder=1, alpha=min(1, 25 / np.sqrt(len(lines) + 1))))
     gap = np.sqrt(size) / 2
     arrow = {"arrowstyle": "-|>", "color": edge_color, "lw": width, "shrinkA": gap, "shrinkB": gap, "mutation_scale": 8}
     for u, v in one_way:

@@ -79,12 +79,14 @@ def plot_field(
 
     hops = patch_hops(patches)[root, : len(field)].numpy(force=True)
     slots = [str(slot) for slot in range(len(field))]
-    draw_graph(panels[2], among(field), _rings(among(field), hops), root_colors(len(field)), min(300, 5000 / len(field)), slots)
+    # Nodes stay where they were, unless a crowd of cut ones has pressed them together.
+    positions = positions[: len(field)] if len(around) <= 2 * len(field) else _rings(among(field), hops)
+    draw_graph(panels[2], among(field), positions, root_colors(len(field)), min(300, 5000 / len(field)), slots)
     dummies = f"\n{_count(k - len(field), 'slot')} left for dummies" if len(field) < k else ""
     canvas.text(7.15, 3.45, f"numbers are slots: by hop, then by label{dummies}")
 
     panel = canvas.panel(8.85, 0.9, 2.2, 2.2)
-    canvas.text(9.95, 0.43, "4. Its adjacency matrix", fontsize=10)
+    canvas.text(9.95, 0.46, "4. Its adjacency matrix", fontsize=10)
     _draw_matrix(panel, among(field), k, [plain(names[v], 24) for v in field])
     return canvas.figure
 

@@ -1,0 +1,1 @@
+"""Speed and accuracy measurements. Run them from the repository root with `python -m`."""

@@ -1,0 +1,34 @@
+import json
+from pathlib import Path
+from typing import Any
+
+from torch_geometric.data import Dataset
+
+from torch_geometric_patchy import compare
+from torch_geometric_patchy.evaluation.results import Results, write_json
+
+from ..data import ROOT, tu
+
+RESULTS = Path(__file__).parents[2] / "results"
+
+
+def run(name: str, dataset: Any, models: Any, **options: Any) -> Results:
+    """`compare`, unless `results/NAME.json` is there already. An interrupted run resumes."""
+    file = RESULTS / f"{name}.json"
+    if not file.exists():
+        write_json(compare(dataset, models, resume=RESULTS / "unfinished.folds", keep_runs=False, **options), file)
+    return json.loads(file.read_text())
+
+
+def design_data(name: str) -> Dataset:
+    """What the first fixed split leaves for choosing models. Its test graphs are not in it."""
+    (inner,) = json.loads((ROOT / "splits" / f"{name}.json").read_text())[0]["model_selection"]
+    return tu(name)[inner["train"] + inner["validation"]]
+
+
+def percent(scores: dict[str, Any]) -> str:
+    return f"{100 * scores['mean']:.1f} ± {100 * scores['std']:.1f}"
+
+
+def gap(difference: dict[str, Any]) -> str:
+    return f"{100 * difference['mean']:+.1f} ± {100 * difference['stderr']:.1f}"

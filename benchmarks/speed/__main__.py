@@ -1,0 +1,22 @@
+import argparse
+import platform
+
+import torch
+
+from . import datasets, layer, shapes, startup
+
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        datasets.collections, datasets.networks, shapes.scaling, shapes.search, shapes.limit,
+        startup.startup, layer.layer, layer.edge_branch, layer.collation, datasets.labelings,
+    )
+}  # fmt: skip
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    names = parser.parse_args().only
+    print(f"{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    for name in names:
+        SECTIONS[name]()

@@ -1,0 +1,98 @@
+"""The layer, forward and backward, and collation."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.data import Batch
+from torch_geometric.loader import DataLoader
+from torch_geometric.nn import ChebConv, GCNConv
+
+from torch_geometric_patchy import PatchyConv, PatchySAN
+from torch_geometric_patchy.nn.edge_branch import EdgeBranch
+
+from ..data import sample, tu
+from .timing import seconds, show, threads
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def _milliseconds(steps: dict[str, Callable[[], Tensor]], rounds: int = 8) -> dict[str, float]:
+    """Median times. The steps take turns, so that a drifting machine treats them alike."""
+    times: dict[str, list[float]] = {name: [] for name in steps}
+    for _ in range(rounds):
+        for name, step in steps.items():
+            for _ in range(4):
+                start = time.perf_counter()
+                out = step()
+                out.backward(torch.ones_like(out))
+                if DEVICE == "cuda":
+                    torch.cuda.synchronize()
+                times[name].append(1e3 * (time.perf_counter() - start))
+    return {name: float(np.median(values)) for name, values in times.items()}
+
+
+def _leaf(*shape: int) -> Tensor:
+    return torch.randn(shape, device=DEVICE, requires_grad=True)
+
+
+def _fresh(function: Callable[..., Tensor], *inputs: object) -> Tensor:
+    """Call on inputs without gradients, so that no step pays for adding to old ones."""
+    for value in inputs:
+        if isinstance(value, Tensor):
+            value.grad = None
+    return function(*inputs)
+
+
+def layer() -> None:
+    rows = []
+    for name, widths in (("NCI1", (32, 64, 128)), ("COLLAB", (64,))):
+        batch = PatchySAN()(Batch.from_data_list(sample(name, 128))).to(DEVICE)
+        for count in sorted({1, torch.get_num_threads()}):
+            for c in widths:
+                x, edges = _leaf(batch.num_nodes, c), batch.edge_index
+                steps = {
+                    "PatchyConv": partial(_fresh, PatchyConv(c, c).to(DEVICE), x, edges, batch.patches),
+                    "bare product": partial(_fresh, torch.mm, _leaf(len(x), 10 * c), _leaf(10 * c, c)),
+                    "GCNConv": partial(_fresh, GCNConv(c, c).to(DEVICE), x, edges),
+                    "ChebConv(K=3)": partial(_fresh, ChebConv(c, c, 3).to(DEVICE), x, edges),
+                }
+                with threads(count):
+                    times = _milliseconds(steps, 8 if name == "NCI1" else 2)
+                cells = {key: f"{time:.2f}" for key, time in times.items()}
+                rows.append({"128 graphs of": name, "threads": str(count), "channels": str(c), **cells})
+    show(f"Milliseconds forward and backward on {DEVICE}", rows)
+
+
+def _forced(conv: PatchyConv, sparse: bool, *inputs: object) -> Tensor:
+    with patch.object(EdgeBranch, "_sparse_is_faster", return_value=sparse):
+        return conv(*inputs)
+
+
+def edge_branch() -> None:
+    rows = []
+    for name, k, edge_dim in (("NCI1", 10, 1), ("NCI1", 10, 4), ("NCI1", 10, 32), ("NCI1", 30, 4), ("IMDB-BINARY", 10, 4), ("IMDB-BINARY", 10, 32)):
+        batch = PatchySAN(k, edges=True)(Batch.from_data_list(sample(name, 128))).to(DEVICE)
+        conv = PatchyConv(32, 32, k, edge_dim).to(DEVICE)
+        inputs = _leaf(batch.num_nodes, 32), batch.edge_index, batch.patches, _leaf(batch.num_edges, edge_dim)
+        forms = {"dense": partial(_forced, conv, False), "sparse": partial(_forced, conv, True), "as chosen": conv}
+        times = _milliseconds({key: partial(_fresh, form, *inputs) for key, form in forms.items()}, 2)
+        rows.append({"128 graphs of": name, "k": str(k), "edge_dim": str(edge_dim), **{key: f"{time:.1f}" for key, time in times.items()}})
+    show("The layer with its edge branch, 32 channels: milliseconds forward and backward", rows)
+
+
+def collation() -> None:
+    rows = []
+    for name in ("NCI1", "PROTEINS", "IMDB-BINARY"):
+        plain = tu(name)
+        variants = {"default": {}, "edges=True": {"edges": True}, "width=30, edges=True": {"width": 30, "edges": True}}
+        datasets = {"plain": plain, **{key: PatchySAN(**options).transform_dataset(plain) for key, options in variants.items()}}
+        loaders = {key: DataLoader(dataset, 128, shuffle=True) for key, dataset in datasets.items()}
+        times = np.min([[seconds(partial(list, loader), 1) for loader in loaders.values()] for _ in range(15)], axis=0)
+        extra = {key: f"{time / times[0] - 1:+.0%}" for key, time in zip(variants, times[1:], strict=True)}
+        rows.append({"data set": name, "plain (ms)": f"{1e3 * times[0]:.0f}", **extra})
+    show("An epoch through DataLoader, and what the fields add", rows)

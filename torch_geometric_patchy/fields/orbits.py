@@ -1,0 +1,58 @@
+"""A canonical order without a solver, for a piece whose smallest cell is one orbit.
+
+Rings and grids are such pieces. BLISS is quadratic on a ring of symmetric parts, such as a cyclic
+polymer, though marking any one node of the ring makes the rest dissolve.
+"""
+
+import numpy as np
+
+from .graphs import GraphSet, Settings
+from .jit import Int64s
+from .labeling import label_and_assemble
+
+_WITHOUT_SEARCH = Settings(1, 0, 1, None, "in", "graph", None, exact=False)
+
+
+def arranged(cells: Int64s, arcs: Int64s, order: Int64s) -> Int64s:
+    """The piece written out with its nodes in `order`: equal only for an isomorphism."""
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    pairs = place[arcs[:, 0]] * len(order) + place[arcs[:, 1]]
+    by_pair = np.argsort(pairs)
+    return np.concatenate([[len(order)], cells[order], pairs[by_pair], arcs[by_pair, 2]])
+
+
+def order_by_one_mark(cells: Int64s, arcs: Int64s) -> Int64s | None:
+    """The nodes in canonical order, or None. Which of the two never depends on their numbers."""
+    from scipy.sparse import coo_matrix, csgraph
+
+    size = len(cells)
+    distinct, counts = np.unique(cells, return_counts=True)
+    candidates = np.flatnonzero(cells == distinct[counts.argmin()])
+    source, target, kinds = np.ascontiguousarray(arcs.T)
+    edge_rows = kinds.astype(np.int32)[:, None]
+    piece = GraphSet(
+        np.array([0, size]), np.array([0, len(arcs)]), source, target, np.empty((size, 0), np.int32),
+        edge_rows if (kinds != kinds[0]).any() else np.empty((len(arcs), 0), np.int32),
+        (2 * cells).astype(np.int32)[:, None],
+    )  # fmt: skip
+
+    def order_with_mark(node: int) -> Int64s | None:
+        rows = piece.label_rows.copy()
+        rows[node] += 1
+        labeled = label_and_assemble(piece._replace(label_rows=rows), _WITHOUT_SEARCH)
+        return np.argsort(labeled.places) if labeled.is_canonical else None
+
+    first = order_with_mark(candidates[0])
+    if first is None:
+        return None
+    form = arranged(cells, arcs, first)
+    # Each equal form reveals a symmetry, and a few random ones join all of an orbit.
+    orbit, rng = np.arange(size), np.random.default_rng(0)
+    while len(outside := candidates[orbit[candidates] != orbit[candidates[0]]]):
+        other = order_with_mark(rng.choice(outside))
+        if other is None or not np.array_equal(arranged(cells, arcs, other), form):
+            return None
+        joined = coo_matrix((np.ones(size, bool), (orbit[first], orbit[other])), (size, size))
+        orbit = csgraph.connected_components(joined, directed=False)[1][orbit]
+    return first
