@@ -25,4 +25,7 @@ def network(name: str) -> Data:
     pairs = np.loadtxt(ROOT / "graphs" / f"{name}.txt", dtype=np.int64)
     ids, edges = np.unique(pairs, return_inverse=True)
     edge_index = torch.from_numpy(edges.reshape(-1, 2).T.copy())
-    return Data(edge_index=edge_index if name == "wiki-Vote" else to_undirected(edge_index), num_nodes=len(ids))
+    return Data(
+        edge_index=edge_index if name == "wiki-Vote" else to_undirected(edge_index),
+        num_nodes=len(ids),
+    )

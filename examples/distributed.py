@@ -27,7 +27,9 @@ dist.init_process_group("gloo")
 torch.manual_seed(0)
 data = PatchySAN(k=10)(communities(args.nodes))
 sampler = DistributedSampler(range(data.num_nodes))
-loader = PatchyLoader(data, 2, batch_size=BATCH_SIZE // dist.get_world_size(), sampler=sampler, drop_last=True)
+loader = PatchyLoader(
+    data, 2, batch_size=BATCH_SIZE // dist.get_world_size(), sampler=sampler, drop_last=True
+)
 
 # Batch normalization would see only this process's share of each batch.
 model = DistributedDataParallel(PatchyNet(4, 32, 2, 4, pool=None, norm="layer"))

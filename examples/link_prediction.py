@@ -12,7 +12,9 @@ from torch_geometric_patchy import PatchyNet, PatchySAN
 
 seed_everything(0)
 edge_index = stochastic_blockmodel_graph([40] * 10, 0.3 * torch.eye(10) + 0.002)
-graph = Data(x=torch.eye(10).repeat_interleave(40, 0) + 0.5 * torch.randn(400, 10), edge_index=edge_index)
+graph = Data(
+    x=torch.eye(10).repeat_interleave(40, 0) + 0.5 * torch.randn(400, 10), edge_index=edge_index
+)
 
 # `disjoint_train_ratio` also keeps the training targets out of the training fields.
 split = RandomLinkSplit(is_undirected=True, disjoint_train_ratio=0.3)

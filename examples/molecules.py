@@ -36,7 +36,9 @@ def molecule(ring_size: int) -> Data:
 
 def my_model(in_channels: int, out_channels: int) -> PatchyNet:
     atoms, bonds = CategoricalEncoder([3, 14], 32), CategoricalEncoder([2], 2)
-    return PatchyNet(32, 32, 2, out_channels, edge_dim=2, node_encoder=atoms, edge_encoder=bonds, pool="max")
+    return PatchyNet(
+        32, 32, 2, out_channels, edge_dim=2, node_encoder=atoms, edge_encoder=bonds, pool="max"
+    )
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -46,4 +48,8 @@ args = parser.parse_args()
 molecules = [molecule(size) for size in [4, 5, 6] * 200 + [7] * 200]
 split = {"train": range(500), "valid": range(500, 600), "test": range(600, 800)}
 models = {"mine": my_model, "patchy": "patchy", "gcn": "gcn", "gin": "gin"}
-print(format_table(compare(molecules, models, splits=split, metric="roc_auc", epochs=args.epochs, jobs=1)))
+print(
+    format_table(
+        compare(molecules, models, splits=split, metric="roc_auc", epochs=args.epochs, jobs=1)
+    )
+)

@@ -35,5 +35,7 @@ parser.add_argument("--jobs", type=int)
 args = parser.parse_args()
 
 models = {"mixed": Mixed, "patchy": "patchy", "gcn": "gcn"}
-results = compare(TUDataset(args.root, args.name), models, folds=5, epochs=args.epochs, jobs=args.jobs)
+results = compare(
+    TUDataset(args.root, args.name), models, folds=5, epochs=args.epochs, jobs=args.jobs
+)
 print(format_table(results))

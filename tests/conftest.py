@@ -25,7 +25,9 @@ def tu_root(real_data, tmp_path):
     """Copies a TU data set to a fresh root, so that nothing processed is shared."""
 
     def copy(name):
-        shutil.copytree(real_data / "tu" / name / "raw", tmp_path / name / "raw", dirs_exist_ok=True)
+        shutil.copytree(
+            real_data / "tu" / name / "raw", tmp_path / name / "raw", dirs_exist_ok=True
+        )
         return str(tmp_path)
 
     return copy

@@ -29,7 +29,9 @@ def featured(graph, channels=3, edge_dim=None, seed=0, dtype=torch.float32):
     data = from_nx(graph)
     data.x = torch.randn(data.num_nodes, channels, generator=generator(seed), dtype=dtype)
     if edge_dim is not None:
-        data.edge_attr = torch.randn(data.num_edges, edge_dim, generator=generator(seed + 1), dtype=dtype)
+        data.edge_attr = torch.randn(
+            data.num_edges, edge_dim, generator=generator(seed + 1), dtype=dtype
+        )
     return data
 
 
@@ -45,7 +47,9 @@ def random_graph(seed):
     edges, codes = [], []
     for u, v in rng.integers(base, size=(rng.integers(0, 2 * base + 2), 2)):
         code = rng.integers(2)
-        matching = np.roll(np.arange(copies), rng.integers(copies)) if cyclic else rng.permutation(copies)
+        matching = (
+            np.roll(np.arange(copies), rng.integers(copies)) if cyclic else rng.permutation(copies)
+        )
         pairs = list(enumerate(matching)) if rng.random() < 0.85 else np.ndindex(copies, copies)
         for i, j in pairs:
             edge = (u * copies + i, v * copies + j)
@@ -67,7 +71,9 @@ def renumber(data, seed):
     """The same graph with other node numbers and another order of edges."""
     old_of_new = torch.randperm(data.num_nodes, generator=generator(seed))
     edge_order = torch.randperm(data.num_edges, generator=generator(seed + 1))
-    out = Data(edge_index=old_of_new.argsort()[data.edge_index[:, edge_order]], num_nodes=data.num_nodes)
+    out = Data(
+        edge_index=old_of_new.argsort()[data.edge_index[:, edge_order]], num_nodes=data.num_nodes
+    )
     for keys, order in ((NODE_KEYS, old_of_new), (EDGE_KEYS, edge_order)):
         out.update({key: data[key].index_select(0, order) for key in keys if key in data})
     return out
@@ -81,7 +87,11 @@ def field_bits(data):
     """For each field, the bytes of all its node and edge tensors."""
     tensors = [patch_index(data.patches) >= 0, gather_patch_edges(data.edge_index, data.patches)]
     tensors += [gather_patches(data[key], data.patches) for key in NODE_KEYS if key in data]
-    tensors += [gather_patch_edges(data.edge_index, data.patches, data[key]) for key in EDGE_KEYS if key in data]
+    tensors += [
+        gather_patch_edges(data.edge_index, data.patches, data[key])
+        for key in EDGE_KEYS
+        if key in data
+    ]
     rows = torch.cat([tensor.flatten(1).view(torch.uint8) for tensor in tensors], dim=1)
     return [row.tobytes() for row in rows.numpy()]
 

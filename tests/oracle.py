@@ -24,7 +24,9 @@ def wl_ranks(graph, rounds=None, attributes=None):
     rows = {v: [] if attributes is None else (-attributes[v]).tolist() for v in graph}
     ranks = dense_ranks({v: (-graph.in_degree(v), *rows[v]) for v in graph})
     for _ in range(len(graph) if rounds is None else rounds):
-        refined = dense_ranks({v: (ranks[v], *sorted(ranks[u] for u in graph.pred[v])) for v in graph})
+        refined = dense_ranks(
+            {v: (ranks[v], *sorted(ranks[u] for u in graph.pred[v])) for v in graph}
+        )
         if refined == ranks:
             break
         ranks = refined

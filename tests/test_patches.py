@@ -9,12 +9,21 @@ from torch_geometric.data import Batch
 from torch_geometric.datasets import TUDataset
 
 from torch_geometric_patchy import (
-    PatchySAN, check_patches, gather_patch_edges, gather_patches, patch_hops, patch_index, patch_mask,
+    PatchySAN,
+    check_patches,
+    gather_patch_edges,
+    gather_patches,
+    patch_hops,
+    patch_index,
+    patch_mask,
 )
 
 
 def test_reading_a_batch_keeps_dummies_out_of_other_graphs():
-    graphs = [from_edges([(0, 1)], 2, x=torch.tensor([7, 8])), from_edges([], 1, x=torch.tensor([9]))]
+    graphs = [
+        from_edges([(0, 1)], 2, x=torch.tensor([7, 8])),
+        from_edges([], 1, x=torch.tensor([9])),
+    ]
     batch = Batch.from_data_list([PatchySAN(2, width=2)(graph) for graph in graphs])
     assert patch_index(batch.patches).tolist() == [[1, 0], [0, -1], [2, -1], [-1, -1]]
     assert patch_hops(batch.patches).tolist() == [[0, 1], [0, -1], [0, -1], [-1, -1]]
@@ -46,7 +55,12 @@ def test_loops_and_parallel_edges_in_the_edge_tensor():
 @pytest.mark.filterwarnings("ignore:Sparse")
 def test_pyg_does_not_mistake_fields_for_node_or_edge_attributes(size):
     data = PatchySAN(size, edges=True)(from_nx(nx.cycle_graph(size, nx.DiGraph)))
-    for changed in (data.sort(False), T.ToUndirected()(data), T.ToSparseTensor()(data), data.subgraph(torch.arange(size).flip(0))):
+    for changed in (
+        data.sort(False),
+        T.ToUndirected()(data),
+        T.ToSparseTensor()(data),
+        data.subgraph(torch.arange(size).flip(0)),
+    ):
         assert all(changed.patches[key].equal(value) for key, value in data.patches.items())
 
 
@@ -61,7 +75,13 @@ def test_check_patches_accepts_this_graph_and_no_other():
     mirrored_gaps.edge_index[:, 0] = torch.tensor([4, 5])
     renumbered = renumber(data, 0)
     renumbered.patches = data.patches
-    stale = [mirrored_gaps, renumbered, T.VirtualNode()(data), data.subgraph(torch.arange(4)), T.AddSelfLoops()(data)]
+    stale = [
+        mirrored_gaps,
+        renumbered,
+        T.VirtualNode()(data),
+        data.subgraph(torch.arange(4)),
+        T.AddSelfLoops()(data),
+    ]
     for changed in stale:
         with pytest.raises(ValueError, match="changed after the fields were made"):
             check_patches(changed)

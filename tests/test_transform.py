@@ -50,7 +50,11 @@ def mixed_graphs(count=30):
 def test_small_components_get_dummies(labeling, scope):
     transform = PatchySAN(3, labeling=labeling, scope=scope, edges=True)
     lonely = [[v, -1, -1] for v in range(5)]
-    assert index_of(transform, from_edges([(0, 1), (1, 0)], 5)) == [[0, 1, -1], [1, 0, -1], *lonely[2:]]
+    assert index_of(transform, from_edges([(0, 1), (1, 0)], 5)) == [
+        [0, 1, -1],
+        [1, 0, -1],
+        *lonely[2:],
+    ]
     assert index_of(transform, from_edges([], 1)) == lonely[:1]
     assert patch_index(transform(from_edges([], 0)).patches).shape == (0, 3)
     assert index_of(transform.replace(width=2), from_edges([], 0)) == [[-1] * 3] * 2
@@ -76,14 +80,18 @@ def test_repeated_edges_and_self_loops_change_no_slot(options):
         clean = random_graph(seed)
         clean = clean.edge_subgraph(clean.edge_index[0] != clean.edge_index[1])
         noisy = clean.edge_subgraph(torch.arange(clean.num_edges).repeat(2))
-        noisy.edge_index, noisy.edge_attr = add_self_loops(noisy.edge_index, noisy.edge_attr, 1.0, noisy.num_nodes)
+        noisy.edge_index, noisy.edge_attr = add_self_loops(
+            noisy.edge_index, noisy.edge_attr, 1.0, noisy.num_nodes
+        )
         assert index_of(transform, noisy) == index_of(transform, clean), seed
 
 
 def test_loops_on_some_nodes_do_not_outrank_features():
     clean = featured(nx.wheel_graph(8))
     noisy = copy.copy(clean)
-    noisy.edge_index = torch.cat([clean.edge_index, clean.edge_index[:, :5], torch.tensor([[3, 5], [3, 5]])], 1)
+    noisy.edge_index = torch.cat(
+        [clean.edge_index, clean.edge_index[:, :5], torch.tensor([[3, 5], [3, 5]])], 1
+    )
     assert index_of(PatchySAN(edges=True), noisy) == index_of(PatchySAN(), clean)
 
 
@@ -104,17 +112,29 @@ def test_adj_t_gives_the_fields_of_edge_index(layout, direction):
 @pytest.mark.parametrize(
     ("attributes", "error", "cause"),
     [
-        ({"edge_index": torch.tensor([[0, 1], [1, 2], [2, 0]])}, ValueError, r"\[2, num_edges\].*Transpose"),
+        (
+            {"edge_index": torch.tensor([[0, 1], [1, 2], [2, 0]])},
+            ValueError,
+            r"\[2, num_edges\].*Transpose",
+        ),
         ({"edge_index": torch.tensor([0, 1])}, ValueError, r"\[2, num_edges\]"),
         ({"edge_index": torch.tensor([[0.0], [1.0]])}, TypeError, "integer dtype"),
         ({"edge_index": torch.tensor([[True], [False]])}, TypeError, "integer dtype"),
         ({"edge_index": [[0], [1]]}, TypeError, "must be a tensor"),
         ({"edge_index": torch.tensor([[0], [-1]])}, ValueError, "negative node id -1"),
-        ({"edge_index": torch.tensor([[3], [0]], dtype=torch.int32)}, ValueError, "'num_nodes' is 3"),
+        (
+            {"edge_index": torch.tensor([[3], [0]], dtype=torch.int32)},
+            ValueError,
+            "'num_nodes' is 3",
+        ),
         ({"edge_index": None, "adj_t": torch.eye(4).to_sparse()}, ValueError, r"shape \[3, 3\]"),
         ({"edge_index": None, "pos": torch.ones(3, 2)}, ValueError, "KNNGraph"),
         ({"x": torch.ones(2, 1)}, ValueError, "'x' must have one row for each of the 3 nodes"),
-        ({"edge_attr": torch.ones(5)}, ValueError, "'edge_attr' must have one row for each of the 1 edges"),
+        (
+            {"edge_attr": torch.ones(5)},
+            ValueError,
+            "'edge_attr' must have one row for each of the 1 edges",
+        ),
         ({"edge_type": ["single"]}, TypeError, "'edge_type' must be a tensor"),
     ],
 )
@@ -162,7 +182,9 @@ def test_bad_arguments_are_refused_when_built(options, allowed):
 
 
 def test_only_the_named_attributes_break_ties():
-    star = from_nx(nx.star_graph(3), y=torch.arange(4), train_mask=torch.arange(4) > 2, charge=torch.arange(4))
+    star = from_nx(
+        nx.star_graph(3), y=torch.arange(4), train_mask=torch.arange(4) > 2, charge=torch.arange(4)
+    )
     assert index_of(PatchySAN(4, 1), star) == [[0, 1, 2, 3]]
     assert index_of(PatchySAN(4, 1, node_attrs=["charge"]), star) == [[0, 3, 2, 1]]
     with pytest.raises(ValueError, match="'node_attrs' names 'mass'"):
@@ -172,9 +194,14 @@ def test_only_the_named_attributes_break_ties():
 def test_a_callable_sees_the_graph_as_numbered_and_high_scores_come_first():
     star = from_nx(nx.star_graph(3), score=torch.tensor([0.0, 1.0, 3.0, 2.0]))
     for scope in ("graph", "field"):
-        assert index_of(PatchySAN(3, 2, labeling=lambda d: d.score, scope=scope), star) == [[2, 0, 3], [3, 0, 2]]
+        assert index_of(PatchySAN(3, 2, labeling=lambda d: d.score, scope=scope), star) == [
+            [2, 0, 3],
+            [3, 0, 2],
+        ]
     assert PatchySAN(labeling=lambda d: d.score).label_ranks(star).tolist() == [3, 2, 0, 1]
-    assert PatchySAN(labeling=lambda d: torch.tensor([0.0, -0.0, 0.0, 1])).label_ranks(star).tolist() == [1, 1, 1, 0]
+    assert PatchySAN(labeling=lambda d: torch.tensor([0.0, -0.0, 0.0, 1])).label_ranks(
+        star
+    ).tolist() == [1, 1, 1, 0]
     with pytest.raises(ValueError, match="one score for each of the 4 nodes"):
         PatchySAN(labeling=lambda d: torch.ones(3))(star)
     with pytest.raises(ValueError, match="NaN"):
@@ -184,14 +211,21 @@ def test_a_callable_sees_the_graph_as_numbered_and_high_scores_come_first():
 def test_repr_names_every_setting_and_tells_lambdas_apart():
     assert repr(PatchySAN(5, edges=True)) == (
         "PatchySAN(k=5, width=None, stride=1, labeling='wl', edges=True, direction='in', "
-        "scope='graph', use_attributes=False, node_attrs=None, edge_attrs=None, wl_iterations=None, "
-        "exact=True)"
+        "scope='graph', use_attributes=False, node_attrs=None, edge_attrs=None, "
+        "wl_iterations=None, exact=True)"
     )
 
     def column(i):
         return lambda data: data.x[:, i]
 
-    labelings = [column(0), column(1), lambda d: d.z, lambda d: -d.z, by_degree, functools.partial(by_degree)]
+    labelings = [
+        column(0),
+        column(1),
+        lambda d: d.z,
+        lambda d: -d.z,
+        by_degree,
+        functools.partial(by_degree),
+    ]
     texts = [repr(PatchySAN(labeling=labeling)) for labeling in labelings]
     assert len(set(texts)) == len(texts)
     assert not any("<" in text or "0x" in text for text in texts)
@@ -231,7 +265,10 @@ def test_a_batch_whose_edges_are_not_listed_graph_by_graph():
     order = torch.randperm(batch.num_edges)
     shuffled = copy.copy(batch)
     shuffled.edge_index, shuffled.edge_attr = batch.edge_index[:, order], batch.edge_attr[order]
-    tensors = [gather_patch_edges(b.edge_index, PatchySAN(edges=True)(b).patches, b.edge_attr) for b in (batch, shuffled)]
+    tensors = [
+        gather_patch_edges(b.edge_index, PatchySAN(edges=True)(b).patches, b.edge_attr)
+        for b in (batch, shuffled)
+    ]
     assert tensors[0].equal(tensors[1])
     shuffled.edge_index[:, 0] = torch.tensor([0, batch.num_nodes - 1])
     with pytest.raises(ValueError, match="between two graphs"):
@@ -256,7 +293,10 @@ def test_transform_dataset_names_the_bad_graph():
 
 
 def test_as_transform_and_as_saved_pre_transform(tu_root):
-    root, transform = tu_root("MUTAG"), T.Compose([T.ToUndirected(), PatchySAN(edges=True, width=17)])
+    root, transform = (
+        tu_root("MUTAG"),
+        T.Compose([T.ToUndirected(), PatchySAN(edges=True, width=17)]),
+    )
     TUDataset(root, "MUTAG", pre_transform=transform)
     reloaded = TUDataset(root, "MUTAG", pre_transform=transform)
     live = TUDataset(root, "MUTAG", transform=transform, force_reload=True)
@@ -303,7 +343,12 @@ def test_four_threads_sharing_a_transform_agree_with_one(labeling):
         (builder, "MAX_EDGES", {}, "limit for one call"),
         (links, "MAX_LINKS", {"edges": True}, "edges=False"),
         (centrality, "MAX_PATH_STEPS", {"labeling": "betweenness"}, "searches from every node"),
-        (centrality, "MAX_PATH_STEPS", {"labeling": "closeness", "scope": "field"}, "searches from every node"),
+        (
+            centrality,
+            "MAX_PATH_STEPS",
+            {"labeling": "closeness", "scope": "field"},
+            "searches from every node",
+        ),
         (field_scope, "MAX_SQUARED_DEGREES", {"scope": "field"}, "scope='graph'"),
     ],
 )

@@ -4,18 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .checks import check_patches
     from .evaluation import compare
     from .evaluation.labelings import compare_labelings
+    from .gather import gather_patch_edges, gather_patches
     from .loader import PatchyLoader
     from .nn import PSCN, PatchyConv, PatchyNet
-    from .patches import (
-        check_patches,
-        gather_patch_edges,
-        gather_patches,
-        patch_hops,
-        patch_index,
-        patch_mask,
-    )
+    from .patches import patch_hops, patch_index, patch_mask
     from .transform import PatchySAN
 
 __all__ = [
@@ -35,7 +30,16 @@ __all__ = [
 ]
 
 # Names load on first use, so that `patchy --help` does not wait for torch.
-_MODULES = ("patches", "transform", "nn", "loader", "evaluation", "evaluation.labelings")
+_MODULES = (
+    "patches",
+    "checks",
+    "gather",
+    "transform",
+    "nn",
+    "loader",
+    "evaluation",
+    "evaluation.labelings",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -4,9 +4,13 @@ from collections.abc import Collection
 from numbers import Integral, Real
 
 
-def check_integer(name: str, value: object, low: int, high: int | None = None, also: str = "") -> int:
+def check_integer(
+    name: str, value: object, low: int, high: int | None = None, also: str = ""
+) -> int:
     """Return `value` as a plain int. `also` names what else the caller accepts."""
-    allowed = f"an integer of at least {low}" if high is None else f"an integer from {low} to {high}"
+    allowed = (
+        f"an integer of at least {low}" if high is None else f"an integer from {low} to {high}"
+    )
     message = f"'{name}' must be {also and f'{also} or '}{allowed}, got {value!r}"
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(message)
@@ -15,7 +19,9 @@ def check_integer(name: str, value: object, low: int, high: int | None = None, a
     return int(value)
 
 
-def check_optional_integer(name: str, value: object, low: int, high: int | None = None) -> int | None:
+def check_optional_integer(
+    name: str, value: object, low: int, high: int | None = None
+) -> int | None:
     return None if value is None else check_integer(name, value, low, high, also="None")
 
 

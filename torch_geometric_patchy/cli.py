@@ -34,50 +34,124 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(run=run)
         add = sub.add_argument
         if reads == "dataset":
-            add("name", nargs="?", metavar="NAME", help="a TU data set, or Cora, CiteSeer or PubMed (default: small generated graphs, offline)")
-            add("--root", default="data", metavar="DIR", help="where PyG finds or downloads it (default: data)")
+            add(
+                "name",
+                nargs="?",
+                metavar="NAME",
+                help="a TU data set, Cora, CiteSeer or PubMed (default: generated data, offline)",
+            )
+            add(
+                "--root",
+                default="data",
+                metavar="DIR",
+                help="where PyG finds or downloads it (default: data)",
+            )
         else:
             add("graph", metavar="GRAPH", help="a .gml or .graphml file, or an edge list")
             add("--directed", action="store_true", help="an edge list's edges go one way")
-            add("--header", action=argparse.BooleanOptionalAction, help="whether an edge list's first line names the columns")
+            add(
+                "--header",
+                action=argparse.BooleanOptionalAction,
+                help="whether an edge list's first line names the columns",
+            )
         add("-k", "--k", type=int, default=k, help=f"nodes in a field (default: {k})")
         if name != "draw":
             add("--seed", type=int, default=0, help="decides all random choices (default: 0)")
         if name in ("draw", "motifs", "filters"):
-            add("--out", type=_picture_file, required=True, metavar="FILE", help="a .png, .svg or .pdf file")
+            add(
+                "--out",
+                type=_picture_file,
+                required=True,
+                metavar="FILE",
+                help="a .png, .svg or .pdf file",
+            )
         if name in ("draw", "labelings"):
-            add("--scope", choices=["graph", "field"], default="graph", help="what is labeled (default: graph)")
-            add("--direction", choices=["in", "out", "both"], default="in", help="which edges lead to neighbors (default: in)")
+            add(
+                "--scope",
+                choices=["graph", "field"],
+                default="graph",
+                help="what is labeled (default: graph)",
+            )
+            add(
+                "--direction",
+                choices=["in", "out", "both"],
+                default="in",
+                help="which edges lead to neighbors (default: in)",
+            )
         return add
 
     add = command("compare", _compare, "compare models by cross-validation", "dataset")
-    add("--models", nargs="+", choices=MODELS, metavar="MODEL", help=f"any of {', '.join(MODELS)} (default: {' '.join(DEFAULT_MODELS)})")
+    add(
+        "--models",
+        nargs="+",
+        choices=MODELS,
+        metavar="MODEL",
+        help=f"any of {', '.join(MODELS)} (default: {' '.join(DEFAULT_MODELS)})",
+    )
     add("--splits", metavar="FILE", help="JSON with fixed splits (default: stratified folds)")
     add("--folds", type=int, default=10, help="number of folds (default: 10)")
-    add("--metric", choices=sorted({m for ms in METRICS.values() for m in ms}), help="default: accuracy for classes")
-    add("--epochs", type=int, help="epochs per run (default: 30; 60 for under 500 graphs; 200 on nodes)")
+    add(
+        "--metric",
+        choices=sorted({m for ms in METRICS.values() for m in ms}),
+        help="default: accuracy for classes",
+    )
+    add(
+        "--epochs",
+        type=int,
+        help="epochs per run (default: 30; 60 for under 500 graphs; 200 on nodes)",
+    )
     add("--grid", action="store_true", help="choose among four settings per model in each fold")
     add("--repeats", type=int, default=1, help="seeds per fold (default: 1)")
-    add("--validation-only", action="store_true", help="report validation scores, and leave the test sets unseen")
-    add("--optimistic", action="store_true", help="also report the biased score of the epoch that is best on the test folds")
+    add(
+        "--validation-only",
+        action="store_true",
+        help="report validation scores, and leave the test sets unseen",
+    )
+    add(
+        "--optimistic",
+        action="store_true",
+        help="also report the biased score of the epoch that is best on the test folds",
+    )
     add("--jobs", type=int, help="runs at once (default: one per core)")
     add("--device", default="cpu", help="where to train (default: cpu)")
-    add("--resume", metavar="DIR", help="keep finished runs here for good (default: in your cache folder until all are done)")
+    add(
+        "--resume",
+        metavar="DIR",
+        help="keep finished runs here for good (default: in your cache folder until all are done)",
+    )
     add("--json", type=_output_file, metavar="FILE", help="write the results here")
     add("--plot", type=_picture_file, metavar="FILE", help="draw each fold's score here")
 
-    add = command("labelings", _labelings, "rank labelings on a data set, without its targets", "dataset")
-    add("--labelings", nargs="+", choices=[*LABELINGS, "random"], default=[*LABELINGS, "random"], metavar="LABELING", help=f"any of {', '.join(LABELINGS)}, random (default: all)")
-    add("--pairs", type=int, default=10_000, help="pairs of neighborhoods to sample (default: 10000)")
+    add = command(
+        "labelings", _labelings, "rank labelings on a data set, without its targets", "dataset"
+    )
+    add(
+        "--labelings",
+        nargs="+",
+        choices=[*LABELINGS, "random"],
+        default=[*LABELINGS, "random"],
+        metavar="LABELING",
+        help=f"any of {', '.join(LABELINGS)}, random (default: all)",
+    )
+    add(
+        "--pairs",
+        type=int,
+        default=10_000,
+        help="pairs of neighborhoods to sample (default: 10000)",
+    )
 
     add = command("draw", _draw, "draw how one node's field is built", "graph")
     add("--node", required=True, help="the root, by its name in the file")
     add("--labeling", choices=LABELINGS, default="wl", help="how nodes are ranked (default: wl)")
 
-    add = command("motifs", _motifs, "draw the motifs that a Boltzmann machine finds in fields", "graph", k=9)
+    add = command(
+        "motifs", _motifs, "draw the motifs that a Boltzmann machine finds in fields", "graph", k=9
+    )
     add("--units", type=int, default=4, help="hidden units to show (default: 4)")
 
-    add = command("filters", _filters, "train one layer on a data set, and draw its filters", "dataset")
+    add = command(
+        "filters", _filters, "train one layer on a data set, and draw its filters", "dataset"
+    )
     add("--filters", type=int, default=4, help="filters to train and show (default: 4)")
     return parser
 
@@ -127,19 +201,40 @@ def _compare(args: argparse.Namespace) -> None:
     from .evaluation import compare, format_table
     from .evaluation.results import write_json
 
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "torch_geometric_patchy").expanduser()
-    passed = ("splits", "folds", "metric", "k", "epochs", "grid", "repeats", "seed", "optimistic", "jobs", "device")
+    cache = Path(
+        os.environ.get("XDG_CACHE_HOME") or "~/.cache", "torch_geometric_patchy"
+    ).expanduser()
+    passed = (
+        "splits",
+        "folds",
+        "metric",
+        "k",
+        "epochs",
+        "grid",
+        "repeats",
+        "seed",
+        "optimistic",
+        "jobs",
+        "device",
+    )
     results = compare(
         _dataset(args),
         args.models,
         score_test=not args.validation_only,
-        resume=args.resume or (cache if os.access(next(p for p in (cache, *cache.parents) if p.exists()), os.W_OK) else None),
+        resume=args.resume
+        or (
+            cache
+            if os.access(next(p for p in (cache, *cache.parents) if p.exists()), os.W_OK)
+            else None
+        ),
         keep_runs=args.resume is not None,
         **{name: getattr(args, name) for name in passed},
     )
     dataset, settings = results["dataset"], results["settings"]
     dataset["name"] = args.name or _GENERATED
-    notes = [f"{dataset['graphs']:,} graphs" if settings["level"] == "graph" else "nodes of one graph"]
+    notes = [
+        f"{dataset['graphs']:,} graphs" if settings["level"] == "graph" else "nodes of one graph"
+    ]
     notes += [f"{settings['folds']} folds" if settings["folds"] > 1 else "one split"]
     notes += [f"{settings['epochs']} epochs"] + ["degree features"] * dataset["degree_features"]
     if results["reused_runs"]:
@@ -158,8 +253,13 @@ def _labelings(args: argparse.Namespace) -> None:
     from .evaluation.labelings import compare_labelings, format_labelings
 
     distances = compare_labelings(
-        _dataset(args), list(dict.fromkeys(args.labelings)), args.k, num_pairs=args.pairs, seed=args.seed,
-        scope=args.scope, direction=args.direction,
+        _dataset(args),
+        list(dict.fromkeys(args.labelings)),
+        args.k,
+        num_pairs=args.pairs,
+        seed=args.seed,
+        scope=args.scope,
+        direction=args.direction,
     )
     print(f"Hamming distance between {args.pairs:,} pairs of fields, k={args.k}; lower is better\n")
     print(format_labelings(distances))
@@ -170,7 +270,9 @@ def _draw(args: argparse.Namespace) -> None:
     from .viz import plot_field
 
     graph = _graph(args)
-    transform = PatchySAN(args.k, labeling=args.labeling, direction=args.direction, scope=args.scope)
+    transform = PatchySAN(
+        args.k, labeling=args.labeling, direction=args.direction, scope=args.scope
+    )
     _save(plot_field(graph, args.node, transform), args.out)
 
 

@@ -47,17 +47,24 @@ def subgraph_labeling(labeling: Labeling, data: Data) -> SubgraphLabeling:
         tensors.pop(key, None)
     of_nodes = {key: value for key, value in tensors.items() if data.is_node_attr(key)}
     of_edges = {key: value for key, value in tensors.items() if data.is_edge_attr(key)}
-    device = next((value.device for value in data.to_dict().values() if isinstance(value, Tensor)), None)
+    device = next(
+        (value.device for value in data.to_dict().values() if isinstance(value, Tensor)), None
+    )
 
     def label(subgraphs: GraphSet, nodes: Int32s, edges: Int32s) -> Int32s:
         edge_index = torch.as_tensor(np.stack([subgraphs.source, subgraphs.target]), device=device)
         node_ids, edge_ids = (torch.as_tensor(ids, device=device).long() for ids in (nodes, edges))
-        sizes, edge_counts = np.diff(subgraphs.node_ptr).tolist(), np.diff(subgraphs.edge_ptr).tolist()
+        sizes, edge_counts = (
+            np.diff(subgraphs.node_ptr).tolist(),
+            np.diff(subgraphs.edge_ptr).tolist(),
+        )
         parts = []
         for n_id, e_id, local_edges in zip(
-            node_ids.split(sizes), edge_ids.split(edge_counts), edge_index.split(edge_counts, 1),
+            node_ids.split(sizes),
+            edge_ids.split(edge_counts),
+            edge_index.split(edge_counts, 1),
             strict=True,
-        ):  # fmt: skip
+        ):
             part = Data(edge_index=local_edges, num_nodes=len(n_id), n_id=n_id)
             part.update({key: value.index_select(0, n_id) for key, value in of_nodes.items()})
             part.update({key: value.index_select(0, e_id) for key, value in of_edges.items()})
@@ -83,8 +90,10 @@ def code_digest(function: object) -> str:
 
 def _spell(value: object, depth: int) -> str:
     parts: Sequence[object]
-    if isinstance(value, Tensor | np.ndarray) and not is_lazy(value):
-        return hashlib.sha256(tensor_rows(torch.as_tensor(value).reshape(1, -1))).hexdigest()
+    if isinstance(value, np.ndarray) or (isinstance(value, Tensor) and not is_lazy(value)):
+        return hashlib.sha256(
+            tensor_rows(torch.as_tensor(value).reshape(1, -1)).tobytes()
+        ).hexdigest()
     if isinstance(value, set | frozenset):
         parts = sorted(map(repr, value))
     elif isinstance(value, tuple | list):
@@ -103,7 +112,10 @@ def _spell(value: object, depth: int) -> str:
         parts = [value.__code__, *carried, *(cell.cell_contents for cell in cells)]
     elif callable(value) and hasattr(value, "__dict__"):
         hidden = ("_modules", "_parameters", "_buffers")
-        parts = [type(value), *(v for name, v in vars(value).items() if name[0] != "_" or name in hidden)]
+        parts = [
+            type(value),
+            *(v for name, v in vars(value).items() if name[0] != "_" or name in hidden),
+        ]
     else:
         return re.sub(r" at 0x\w+", "", repr(value))
     return f"({','.join(_spell(part, depth - 1) for part in parts)})" if depth else ""

@@ -47,7 +47,10 @@ def read_graph(path: str | Path, directed: bool = False, header: bool | None = N
 
     names = [str(a.get("label", a.get("name", node))) for node, a in graph.nodes(data=True)]
     counts = Counter(names)
-    names = [name if counts[name] == 1 else f"{name} ({node})" for name, node in zip(names, graph, strict=True)]
+    names = [
+        name if counts[name] == 1 else f"{name} ({node})"
+        for name, node in zip(names, graph, strict=True)
+    ]
     number = {node: i for i, node in enumerate(graph)}
     pairs = [(number[u], number[v]) for u, neighbors in graph.adjacency() for v in neighbors]
     edge_index = torch.tensor(pairs, dtype=torch.long).view(-1, 2).t().contiguous()
@@ -59,9 +62,11 @@ def _read_edges(text: str, header: bool | None) -> list[tuple[str, str]]:
     if not rows:
         return []
     first = rows[0][1]
-    named = [[i for i, cell in enumerate(first) if name.fullmatch(cell)] for name in (_SOURCE, _TARGET)]
+    named = [
+        [i for i, cell in enumerate(first) if name.fullmatch(cell)] for name in (_SOURCE, _TARGET)
+    ]
     if header is None:
-        header = all(named) or _starts_with_header(rows)
+        header = all(named) or (len(first) > 2 and not first[0]) or _starts_with_header(rows)
     source, target = (named[0][0], named[1][0]) if header and all(named) else (0, 1)
     if header and not first[0] and not all(named):
         source, target = 1, 2  # The unnamed first column is a data frame's index.
@@ -72,8 +77,8 @@ def _read_edges(text: str, header: bool | None) -> list[tuple[str, str]]:
             raise ValueError(f"line {line} does not have two nodes: {_quote(cells)}")
         if not header and not all(_NUMBER.fullmatch(cell) for cell in cells[2:] if cell):
             raise ValueError(
-                f"line {line} has more than two nodes and numbers: {_quote(cells)}. Quote names that "
-                f"hold the separator, or add a header line."
+                f"line {line} has more than two nodes and numbers: {_quote(cells)}. Quote names "
+                f"that hold the separator. If the first line names the columns, pass --header."
             )
         if header and (cells == first or any(cells[len(first) :])):
             raise ValueError(f"line {line} does not fit under the header: {_quote(cells)}")
@@ -81,7 +86,9 @@ def _read_edges(text: str, header: bool | None) -> list[tuple[str, str]]:
             raise ValueError(f"line {line} has a node that starts like a comment: {_quote(cells)}")
         edges.append((cells[source], cells[target]))
     if not header and len(rows) > 1 and len(rows[1][1]) > 1 and _SOURCE.fullmatch(rows[1][1][0]):
-        raise ValueError(f"line {rows[1][0]} looks like a header. Start the lines above it with '#'.")
+        raise ValueError(
+            f"line {rows[1][0]} looks like a header. Start the lines above it with '#'."
+        )
     return edges
 
 
@@ -102,7 +109,9 @@ def _split_rows(text: str) -> list[Row]:
     rows = []
     for number, line in lines:
         if separator == " " or separator not in line:
-            (cells,) = csv.reader([line.expandtabs(1).strip()], delimiter=" ", skipinitialspace=True)
+            (cells,) = csv.reader(
+                [line.expandtabs(1).strip()], delimiter=" ", skipinitialspace=True
+            )
             cells = cells if separator in " \t" else [line]
         else:
             (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)

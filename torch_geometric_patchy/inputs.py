@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch_geometric import EdgeIndex
 from torch_geometric.data import Batch, Data, HeteroData
 from torch_geometric.typing import Adj, SparseTensor
 
@@ -134,7 +135,7 @@ def _read_edges(data: Data) -> tuple[Tensor, Tensor | None]:
     dtype = edge_index.dtype
     if shape[1] and (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool):
         raise TypeError(f"'edge_index' must have an integer dtype such as torch.long, got {dtype}")
-    return edge_index if type(edge_index) is Tensor else edge_index.as_tensor(), None
+    return edge_index.as_tensor() if isinstance(edge_index, EdgeIndex) else edge_index, None
 
 
 def _check_node_ids(edges: Int64s, num_nodes: int, where: str = "") -> None:
@@ -202,7 +203,7 @@ def tensor_rows(value: Tensor) -> Int32s:
 
 
 def _sparse_rows(value: Tensor) -> Int32s:
-    """List each row's nonzeros as (signed distance from the end, value), which sorts as if dense."""
+    """List each row's nonzeros as (signed distance from the end, value): the dense order."""
     matrix = value.detach().cpu().to_sparse_coo().coalesce()
     if matrix.dim() != 2 or matrix.sparse_dim() != 2:
         return tensor_rows(matrix.to_dense())

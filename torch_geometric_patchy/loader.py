@@ -8,11 +8,12 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from .arguments import check_integer
+from .checks import check_patches
 from .fields.builder import Fields
 from .fields.jit import Int64s
 from .fields.labeling import DUMMY
 from .inputs import Structure
-from .patches import check_patches, has_field_per_node, link_edges, pack, patch_index, read_links
+from .patches import has_field_per_node, link_edges, link_entries, pack, patch_index
 
 
 class PatchyLoader(torch.utils.data.DataLoader[Data]):
@@ -45,7 +46,9 @@ class PatchyLoader(torch.utils.data.DataLoader[Data]):
             else:
                 valid = chosen.dim() == 1 and bool(torch.isin(chosen, nodes).all())
             if not valid:
-                raise ValueError(f"'input_nodes' must be ids of, or a mask over, {len(nodes)} nodes")
+                raise ValueError(
+                    f"'input_nodes' must be ids of, or a mask over, {len(nodes)} nodes"
+                )
             nodes = nodes[chosen if chosen.dtype == torch.bool else chosen.long()]
         super().__init__(nodes.numpy(), collate_fn=gather, **kwargs)  # type: ignore[arg-type]
 
@@ -69,7 +72,10 @@ class _Gather:
         self.entries = None
         if "links" in patches:
             self.of_edges = {key: value for key, value in tensors.items() if data.is_edge_attr(key)}
-            self.entries, self.edges = read_links(None, patches, None)[0].numpy(), link_edges(patches).numpy()
+            self.entries, self.edges = (
+                link_entries(patches).numpy(),
+                link_edges(patches).numpy(),
+            )
             field_of_link = self.entries // self.index.shape[1] ** 2
             self.link_ptr = np.searchsorted(field_of_link, np.arange(len(self.index) + 1))
 
@@ -85,7 +91,9 @@ class _Gather:
         index, by_id = self.index[nodes[:num_fields]], np.argsort(nodes, kind="stable")
         local = by_id[np.searchsorted(nodes[by_id], index)]
         slots = np.full((len(nodes), index.shape[1]), DUMMY, np.int32)
-        slots[:num_fields] = np.where(index >= 0, 2 * local + self.new_hop[nodes[:num_fields]], DUMMY)
+        slots[:num_fields] = np.where(
+            index >= 0, 2 * local + self.new_hop[nodes[:num_fields]], DUMMY
+        )
         slots[:, 0] = 2 * np.arange(len(nodes))
         fields, edges = self._with_links(slots, nodes[:num_fields])
 

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
-from torch_geometric.typing import Adj
 
 from .fields.builder import Fields
 from .fields.jit import Int64s, kernel
-from .inputs import Structure, from_adjacency_matrix, is_adjacency_matrix, read_structure
+from .inputs import Structure
 
 Patches = dict[str, Tensor]
 
@@ -19,14 +17,10 @@ HEADER = "graphs_v1"
 NODES, EDGES, FIELDS, LINKS, FEATURES, SPREAD, FINGERPRINT = range(7)
 
 RELOAD = "If the dataset was processed with other settings, load it with 'force_reload=True'."
-_TRANSFORM_LAST = (
-    "Apply PatchySAN after every step that changes the graph, such as subgraph(), a sampler or "
-    "RandomLinkSplit."
-)
 
 
 @kernel
-def _new_header(
+def new_header(
     node_ptr: Int64s, edge_ptr: Int64s, source: Int64s, target: Int64s, width: int, features: int
 ) -> Int64s:
     header = np.empty((len(node_ptr) - 1, 7), np.int64)
@@ -47,7 +41,7 @@ def _new_header(
 
 def pack(structure: Structure, fields: Fields, width: int | None, features: int) -> Patches:
     """`features` is the width of `x` if the labels used it, and otherwise -1."""
-    header = _new_header(*structure[:4], -1 if width is None else width, features)
+    header = new_header(*structure[:4], -1 if width is None else width, features)
     # Tensors without columns cost no memory, and put the counts where shape checks can see them.
     arrays = {
         "slots": fields.slots,
@@ -71,7 +65,9 @@ def pack(structure: Structure, fields: Fields, width: int | None, features: int)
 def slices_of(patches: Patches) -> dict[str, Tensor]:
     """Where each graph's part of each tensor starts, as PyG keeps it to split a collection."""
     header = patches[HEADER].cpu()
-    bounds = torch.cat([header.new_zeros(1, FEATURES), header[:, :FEATURES].cumsum(0)]).t().contiguous()
+    bounds = (
+        torch.cat([header.new_zeros(1, FEATURES), header[:, :FEATURES].cumsum(0)]).t().contiguous()
+    )
     columns = {"slots": FIELDS, "edges": EDGES, "nodes": NODES, "links": LINKS}
     return {
         key: bounds[columns[key]] if key != HEADER else torch.arange(len(header) + 1)
@@ -91,7 +87,9 @@ def check_format(patches: Patches | None) -> Patches:
             "the dataset with 'force_reload=True'."
         )
     if patches["slots"].dim() != 2:
-        raise ValueError("These fields were stacked. Use PyG's 'DataLoader', not 'DenseDataLoader'.")
+        raise ValueError(
+            "These fields were stacked. Use PyG's 'DataLoader', not 'DenseDataLoader'."
+        )
     return patches
 
 
@@ -104,7 +102,7 @@ def num_nodes_of(patches: Patches) -> int:
 
 
 def _offsets(patches: Patches, counted: int, repeated: int, total: int) -> Tensor:
-    """For each of the `total` items in column `repeated`, the sum of `counted` in earlier graphs."""
+    """For each of `total` items in column `repeated`, the sum of `counted` in earlier graphs."""
     header = patches[HEADER]
     before = header[:, counted].cumsum(0) - header[:, counted]
     return before.repeat_interleave(header[:, repeated], output_size=total)
@@ -138,171 +136,20 @@ def patch_hops(patches: Patches) -> Tensor:
     return (slots & 1).cumsum(1).masked_fill(slots < 0, -1)
 
 
-def select_slots(x: Tensor, index: Tensor) -> Tensor:
-    """Look up a `padded_index` in the rows of `x`."""
-    padded = torch.cat([x.new_zeros(1, *x.shape[1:]), x])
-    return padded.index_select(0, index.flatten()).view(*index.shape, *x.shape[1:])
-
-
-def gather_patches(x: Tensor, patches: Patches) -> Tensor:
-    """The node tensor: the rows of `x` in slot order, with zeros for dummies.
-
-    Args:
-        x: Node features of any dtype, with shape `[num_nodes, C]`, or `[num_nodes]` for `C = 1`.
-        patches: The fields, `data.patches`.
-
-    Returns:
-        A tensor of shape `[fields, k, C]` with the dtype of `x`.
-    """
-    check_nodes(x, check_format(patches))
-    x = x.to_dense()
-    return select_slots(x.unsqueeze(1) if x.dim() == 1 else x, padded_index(patches))
-
-
-def gather_patch_edges(
-    edge_index: Adj | None, patches: Patches, edge_attr: Tensor | None = None
-) -> Tensor:
-    """The edge tensor: entry `[f, i, j]` is the edge from slot `i` to slot `j` of field `f`.
-
-    Self-loops are on the diagonal. The float attributes of parallel edges add up. Their integer
-    attributes are codes, and must be equal.
-
-    Args:
-        edge_index: The edges that the fields were made from, or None to skip that check.
-        patches: Fields made with `edges=True`.
-        edge_attr: Edge features of shape `[num_edges, C_e]`, or `[num_edges]` for `C_e = 1`.
-
-    Returns:
-        A tensor of shape `[fields, k, k, C_e]`. Without `edge_attr` it has one float channel that
-        is 1 where there is an edge.
-    """
-    edge_index = check_edges(edge_index, check_format(patches))
-    entry, values = read_links(edge_index, patches, edge_attr)
-    num_fields, k = patches["slots"].shape
-    if values is None:
-        present = torch.zeros(num_fields * k * k, device=entry.device).index_fill_(0, entry, 1)
-        return present.view(num_fields, k, k, 1)
-    out = values.new_zeros(num_fields * k * k, values.size(1))
-    if values.is_floating_point() or values.is_complex():
-        out = out.index_add_(0, entry, values)
-    else:
-        out = out.index_copy_(0, entry, values)
-        require(
-            (out[entry] == values).all(),
-            "Parallel edges have different integer codes in 'edge_attr', and a sum of codes would "
-            "be another code. Embed them first, or remove the parallel edges.",
-        )
-    return out.view(num_fields, k, k, values.size(1))
-
-
-def read_links(
-    edge_index: Tensor | None, patches: Patches, edge_attr: Tensor | None
-) -> tuple[Tensor, Tensor | None]:
-    """For each edge inside each field: its place in a flat `[fields, k, k]`, and its attributes."""
-    if "links" not in patches:
-        raise ValueError(f"These fields hold no edges. Use PatchySAN(edges=True). {RELOAD}")
-    links, k = patches["links"], patches["slots"].size(1)
-    source_slot = _offsets(patches, FIELDS, LINKS, links.size(0)) * k + links[:, 0]
-    entry = source_slot * k + links[:, 1]
-    if edge_attr is None:
-        return entry, None
-    if edge_attr.size(0) != patches["edges"].size(0):
-        raise ValueError(
-            f"'edge_attr' has {edge_attr.size(0)} rows, but the fields were made from a graph with "
-            f"{patches['edges'].size(0)} edges. {_TRANSFORM_LAST}"
-        )
-    edge = link_edges(patches)
-    if edge_index is not None:
-        nodes = padded_index(patches).flatten() - 1
-        target_slot = source_slot - source_slot % k + links[:, 1]
-        same_source = edge_index[0].index_select(0, edge) == nodes.index_select(0, source_slot)
-        same_target = edge_index[1].index_select(0, edge) == nodes.index_select(0, target_slot)
-        require(
-            (same_source & same_target).all(),
-            "The edges were reordered after the fields were made. Apply PatchySAN after sort(), "
-            "coalesce() or ToUndirected.",
-        )
-    edge_attr = edge_attr.to_dense()
-    edge_attr = edge_attr.unsqueeze(1) if edge_attr.dim() == 1 else edge_attr.flatten(1)
-    return entry, edge_attr.index_select(0, edge)
-
-
 def link_edges(patches: Patches) -> Tensor:
     """For each edge inside each field: its column in `edge_index`."""
     links = patches["links"]
     return _offsets(patches, EDGES, LINKS, links.size(0)) + links[:, 2]
 
 
-def require(holds: Tensor, message: str) -> None:
-    """Raise at once where reading `holds` is free, and otherwise without waiting for the device."""
-    if torch.compiler.is_compiling() or holds.device.type != "cpu":
-        torch._assert_async(holds, message)
-    elif not holds:
-        raise ValueError(message)
+def link_sources(patches: Patches) -> Tensor:
+    """For each edge inside each field: its source's place in a flat `[fields, k]`."""
+    if "links" not in patches:
+        raise ValueError(f"These fields hold no edges. Use PatchySAN(edges=True). {RELOAD}")
+    links, k = patches["links"], patches["slots"].size(1)
+    return _offsets(patches, FIELDS, LINKS, links.size(0)) * k + links[:, 0]
 
 
-def check_nodes(x: Tensor | None, patches: Patches) -> None:
-    if x is None:
-        raise ValueError(
-            "'x' is None, but node features are needed. Add some with a transform such as "
-            "'OneHotDegree', 'LocalDegreeProfile' or 'Constant' from torch_geometric.transforms."
-        )
-    if x.size(0) == num_nodes_of(patches):
-        return
-    counts = f"'x' has {x.size(0)} rows, but the fields were made from {num_nodes_of(patches)} nodes."
-    if x.size(0) == patches["slots"].size(0):
-        raise ValueError(
-            f"{counts} A layer on fields with a 'width' returns a row per field, not per node, so "
-            f"no second layer can follow. Use PatchySAN(width=None) to stack layers."
-        )
-    raise ValueError(f"{counts} {_TRANSFORM_LAST} {RELOAD}")
-
-
-def check_edges(edge_index: Adj | None, patches: Patches) -> Tensor | None:
-    """Compare the edge count, and a sum that ignores batching and edge order but not renumbering."""
-    if edge_index is None:
-        return None
-    if is_adjacency_matrix(edge_index):
-        edge_index, _ = from_adjacency_matrix(edge_index)
-    if edge_index.dim() != 2 or edge_index.size(0) != 2:
-        raise ValueError(f"'edge_index' must have shape [2, num_edges], got {list(edge_index.shape)}")
-    if edge_index.size(1) != patches["edges"].size(0):
-        raise ValueError(
-            f"'edge_index' has {edge_index.size(1)} edges, but the fields were made from a graph "
-            f"with {patches['edges'].size(0)}. {_TRANSFORM_LAST} {RELOAD}"
-        )
-    gaps = (edge_index[0] - edge_index[1]).long()
-    require(
-        gaps.mul_(gaps).sum() == patches[HEADER][:, SPREAD].sum(),
-        f"The fields were made from other edges than 'edge_index'. {_TRANSFORM_LAST}",
-    )
-    return edge_index
-
-
-def check_patches(data: Data) -> None:
-    """Raise `ValueError` unless `data.patches` was made from this very graph or batch.
-
-    It compares each graph's node count and edges, the order of the edges where the fields hold
-    them, and the width of `x` where the labels used it.
-    """
-    structure = read_structure(data)
-    patches = check_format(data._store.get("patches"))
-    stored = patches[HEADER].numpy(force=True)
-    found = _new_header(*structure[:4], -1, data.num_node_features)
-    if len(stored) != len(found):
-        raise ValueError(f"The fields were made from {len(stored)} graphs, not {len(found)}.")
-    for column, what in ((NODES, "node count"), (EDGES, "edge count"), (FINGERPRINT, "edge list")):
-        if (stored[:, column] != found[:, column]).any():
-            raise ValueError(
-                f"The graph's {what} changed after the fields were made. {_TRANSFORM_LAST} {RELOAD}"
-            )
-    changed = (stored[:, FEATURES] >= 0) & (stored[:, FEATURES] != data.num_node_features)
-    if changed.any():
-        raise ValueError(
-            f"The labels used {stored[changed, FEATURES][0]} columns of 'x', but it now has "
-            f"{data.num_node_features}. TUDataset removes continuous columns after 'pre_transform': "
-            f"pass 'use_node_attr=True', or use PatchySAN as 'transform'."
-        )
-    if "links" in patches:
-        edges = data._store.get("edge_index", data._store.get("adj_t"))
-        read_links(check_edges(edges, patches), patches, patches["edges"])
+def link_entries(patches: Patches) -> Tensor:
+    """For each edge inside each field: its place in a flat `[fields, k, k]`."""
+    return link_sources(patches) * patches["slots"].size(1) + patches["links"][:, 1]

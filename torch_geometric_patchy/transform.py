@@ -15,7 +15,15 @@ from .arguments import check_choice, check_flag, check_integer, check_optional_i
 from .choices import LABELINGS
 from .collection import as_in_memory, stored_bounds
 from .custom_labeling import Labeling, describe, score_graphs, subgraph_labeling
-from .fields.builder import MAX_K, MAX_SLOTS, Fields, build_fields, build_in_chunks, check_size, join_fields
+from .fields.builder import (
+    MAX_K,
+    MAX_SLOTS,
+    Fields,
+    build_fields,
+    build_in_chunks,
+    check_size,
+    join_fields,
+)
 from .fields.graphs import FOLLOW, SCOPES, Settings
 from .fields.labeling import label_and_assemble
 from .inputs import Attributes, Structure, read_graphs, read_stored_structure, read_structure
@@ -132,9 +140,15 @@ class PatchySAN(BaseTransform):
     def _settings(self) -> Settings:
         name = None if callable(self.labeling) else self.labeling
         return Settings(
-            self.k, self.width, self.stride, name, self.direction, self.scope, self.wl_iterations,
+            self.k,
+            self.width,
+            self.stride,
+            name,
+            self.direction,
+            self.scope,
+            self.wl_iterations,
             self.exact,
-        )  # fmt: skip
+        )
 
     def _attributes(self) -> Attributes:
         return Attributes(self.node_attrs, self.edge_attrs, self.use_attributes)
@@ -189,7 +203,7 @@ class PatchySAN(BaseTransform):
         split: Callable[[], Sequence[Data]],
         advance: Callable[[int], object] = lambda count: None,
     ) -> Patches:
-        """`data` holds the attributes of all graphs in `structure`, and `split` lists the graphs."""
+        """`data` holds the attributes of all graphs in `structure`, and `split` lists them."""
         labeling, settings = self.labeling, self._settings()
         num_graphs = len(structure.node_ptr) - 1
         check_size(num_graphs, int(structure.node_ptr[-1]), len(structure.source), settings)
@@ -199,7 +213,9 @@ class PatchySAN(BaseTransform):
             for i, graph in enumerate(split()):
                 scores = score_graphs(labeling, [graph])
                 label = subgraph_labeling(labeling, graph) if self.scope == "field" else None
-                parts.append(build_fields(graphs.part(i, i + 1), settings, self.edges, scores, label))
+                parts.append(
+                    build_fields(graphs.part(i, i + 1), settings, self.edges, scores, label)
+                )
                 advance(1)
             fields = join_fields(parts)
         elif num_graphs == 1:
@@ -214,7 +230,7 @@ class PatchySAN(BaseTransform):
         return {**vars(self), "labeling": cloudpickle.dumps(self.labeling)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, labeling=cloudpickle.loads(state["labeling"]))
+        self.__dict__.update(state, labeling=cloudpickle.loads(state["labeling"]))
 
     def __repr__(self) -> str:
         shown = {name: repr(value) for name, value in vars(self).items()}

@@ -16,7 +16,12 @@ def run(name: str, dataset: Any, models: Any, **options: Any) -> Results:
     """`compare`, unless `results/NAME.json` is there already. An interrupted run resumes."""
     file = RESULTS / f"{name}.json"
     if not file.exists():
-        write_json(compare(dataset, models, resume=RESULTS / "unfinished.folds", keep_runs=False, **options), file)
+        write_json(
+            compare(
+                dataset, models, resume=RESULTS / "unfinished.folds", keep_runs=False, **options
+            ),
+            file,
+        )
     return json.loads(file.read_text())
 
 

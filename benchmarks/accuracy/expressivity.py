@@ -27,10 +27,15 @@ def _read(file: str) -> list[Data]:
 
 def _copies(graph: Data) -> Batch:
     size, edges = graph.num_nodes, graph.edge_index
-    return Batch.from_data_list([
-        Data(x=torch.ones(size, 1).double(), edge_index=torch.randperm(size)[edges[:, torch.randperm(edges.size(1))]])
-        for _ in range(COPIES)
-    ])  # fmt: skip
+    return Batch.from_data_list(
+        [
+            Data(
+                x=torch.ones(size, 1).double(),
+                edge_index=torch.randperm(size)[edges[:, torch.randperm(edges.size(1))]],
+            )
+            for _ in range(COPIES)
+        ]
+    )
 
 
 @torch.no_grad()
@@ -39,7 +44,9 @@ def _outputs(name: str, graphs: list[Data]) -> Tensor:
     torch.manual_seed(0)
     if name == "gin":
         gin = GIN(1, 32, 4).double().eval()
-        return torch.stack([global_add_pool(gin(b.x, b.edge_index), b.batch) for b in map(_copies, graphs)])
+        return torch.stack(
+            [global_add_pool(gin(b.x, b.edge_index), b.batch) for b in map(_copies, graphs)]
+        )
     model = PatchyNet(1, 32, 4, 32, edge_dim=0 if "edge" in name else None).double().eval()
     batches = map(PatchySAN(edges=True), map(_copies, graphs))
     return torch.stack([model(b.x, b.edge_index, b.patches) for b in batches])
@@ -52,17 +59,31 @@ def _told_apart(first: Tensor, second: Tensor) -> bool:
 
 
 if __name__ == "__main__":
-    models = {"patchy": named_model("patchy"), "patchy with the edge branch": named_model("patchy", edge_dim=0), "gin": named_model("gin")}
+    models = {
+        "patchy": named_model("patchy"),
+        "patchy with the edge branch": named_model("patchy", edge_dim=0),
+        "gin": named_model("gin"),
+    }
     columns = {"model": list(models)}
     for title, graphs, pairs in (
         ("SR25, of 105 pairs", _read("sr251256.g6"), list(combinations(range(15), 2))),
-        ("BREC, of 400 pairs", _read("BREC/brec_400_pairs.g6"), [(i, i + 1) for i in range(0, 800, 2)]),
+        (
+            "BREC, of 400 pairs",
+            _read("BREC/brec_400_pairs.g6"),
+            [(i, i + 1) for i in range(0, 800, 2)],
+        ),
     ):
         outputs = [_outputs(name, graphs) for name in models]
-        columns[title] = [str(sum(_told_apart(out[i], out[j]) for i, j in pairs)) for out in outputs]
+        columns[title] = [
+            str(sum(_told_apart(out[i], out[j]) for i, j in pairs)) for out in outputs
+        ]
 
     circulants = _read("CSL/CSL.g6")
-    for graph, label in zip(circulants, np.loadtxt(ROOT / "expressivity/CSL/graph_labels.txt", int), strict=True):
+    for graph, label in zip(
+        circulants, np.loadtxt(ROOT / "expressivity/CSL/graph_labels.txt", int), strict=True
+    ):
         graph.y = torch.tensor([label])
-    columns["CSL accuracy"] = [percent(scores) for scores in run("CSL", circulants, models, folds=5)["results"].values()]
+    columns["CSL accuracy"] = [
+        percent(scores) for scores in run("CSL", circulants, models, folds=5)["results"].values()
+    ]
     print(markdown_table(columns))

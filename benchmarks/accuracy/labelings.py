@@ -15,9 +15,20 @@ if __name__ == "__main__":
     columns = {"labeling": [*labelings, "rank correlation"]}
     for name in ("NCI1", "IMDB-BINARY"):
         dataset = design_data(name)
-        models = {key: named_model("pscn", labeling=value, use_attributes=False) for key, value in labelings.items()}
-        accuracies = [100 * scores["mean"] for scores in run(f"labelings/{name}", dataset, models, folds=3, epochs=15)["results"].values()]
+        models = {
+            key: named_model("pscn", labeling=value, use_attributes=False)
+            for key, value in labelings.items()
+        }
+        accuracies = [
+            100 * scores["mean"]
+            for scores in run(f"labelings/{name}", dataset, models, folds=3, epochs=15)[
+                "results"
+            ].values()
+        ]
         distances = [found["mean"] for found in compare_labelings(dataset, labelings).values()]
         columns[f"{name} distance"] = [*(f"{value:.1f}" for value in distances), ""]
-        columns[f"{name} accuracy"] = [*(f"{value:.1f}" for value in accuracies), f"{spearmanr(distances, accuracies)[0]:+.2f}"]
+        columns[f"{name} accuracy"] = [
+            *(f"{value:.1f}" for value in accuracies),
+            f"{spearmanr(distances, accuracies)[0]:+.2f}",
+        ]
     print(markdown_table(columns))

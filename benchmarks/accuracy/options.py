@@ -29,7 +29,9 @@ CHANGES = {
 if __name__ == "__main__":
     columns = {"change": list(CHANGES)}
     for name, folds in FOLDS.items():
-        models = {title: named_model("patchy", **{**BASE, **change}) for title, change in CHANGES.items()}
+        models = {
+            title: named_model("patchy", **{**BASE, **change}) for title, change in CHANGES.items()
+        }
         results = run(f"options/{name}", design_data(name), models, folds=folds)["results"]
         columns[name] = [f"{100 * scores['mean']:.1f}" for scores in results.values()]
     print(markdown_table(columns))

@@ -39,10 +39,31 @@ if __name__ == "__main__":
         dataset = tu(name)
         social = {"dropout": 0.0} if dataset.num_features == 0 else {}
         dataset.transform = _with_degree if social else None
-        models = {variant: named_model("pscn", **VARIANTS[variant], **social) for variant in PUBLISHED[name]}
-        results = run(f"paper/{name}", dataset, models, optimistic=True, epochs=EPOCHS.get(name, 30))["results"]
+        models = {
+            variant: named_model("pscn", **VARIANTS[variant], **social)
+            for variant in PUBLISHED[name]
+        }
+        results = run(
+            f"paper/{name}", dataset, models, optimistic=True, epochs=EPOCHS.get(name, 30)
+        )["results"]
         for variant, scores in results.items():
             published, best = PUBLISHED[name][variant], scores["optimistic"]
-            rows.append([name, variant, percent(scores), percent(best), f"{published:.1f}", f"{100 * best['mean'] - published:+.1f}"])
-    titles = ["data set", "PSCN", "validated", "optimistic", "published", "optimistic minus published"]
+            rows.append(
+                [
+                    name,
+                    variant,
+                    percent(scores),
+                    percent(best),
+                    f"{published:.1f}",
+                    f"{100 * best['mean'] - published:+.1f}",
+                ]
+            )
+    titles = [
+        "data set",
+        "PSCN",
+        "validated",
+        "optimistic",
+        "published",
+        "optimistic minus published",
+    ]
     print(markdown_table(dict(zip(titles, map(list, zip(*rows, strict=True)), strict=True))))

@@ -8,10 +8,19 @@ from . import datasets, layer, shapes, startup
 SECTIONS = {
     section.__name__: section
     for section in (
-        datasets.collections, datasets.networks, shapes.scaling, shapes.search, shapes.limit,
-        startup.startup, layer.layer, layer.edge_branch, layer.collation, datasets.labelings,
+        datasets.collections,
+        datasets.networks,
+        shapes.scaling,
+        shapes.search,
+        shapes.limit,
+        shapes.many_calls,
+        startup.startup,
+        layer.layer,
+        layer.edge_branch,
+        layer.collation,
+        datasets.labelings,
     )
-}  # fmt: skip
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed")

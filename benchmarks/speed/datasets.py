@@ -21,7 +21,10 @@ def _each(transform: PatchySAN, graphs: list[Data]) -> None:
 
 
 def collections() -> None:
-    show("Fields per second, and the factor over plain_patchy.py", [_collection(*item) for item in SAMPLES.items()])
+    show(
+        "Fields per second, and the factor over plain_patchy.py",
+        [_collection(*item) for item in SAMPLES.items()],
+    )
 
 
 def _collection(name: str, count: int) -> dict[str, str]:
@@ -38,7 +41,8 @@ def _collection(name: str, count: int) -> dict[str, str]:
         "graph by graph, 1 thread": nodes / each,
         "batch of 128": batch.num_nodes / seconds(partial(transform, batch), 20),
         "one batch of all": loaded.num_nodes / seconds(partial(transform, loaded), 7),
-        "transform_dataset": loaded.num_nodes / seconds(partial(transform.transform_dataset, dataset), 7),
+        "transform_dataset": loaded.num_nodes
+        / seconds(partial(transform.transform_dataset, dataset), 7),
     }
     return {
         "data set": name,
@@ -55,9 +59,15 @@ def networks() -> None:
         graph = network(name)
         with threads(1):
             times = {k: seconds(partial(PatchySAN(k), graph)) for k in (5, 10, 50)}
-            edges, width = (seconds(partial(t, graph)) for t in (PatchySAN(edges=True), PatchySAN(width=graph.num_nodes // 2)))
+            edges, width = (
+                seconds(partial(t, graph))
+                for t in (PatchySAN(edges=True), PatchySAN(width=graph.num_nodes // 2))
+            )
         rates = {f"k={k}": f"{graph.num_nodes / time:,.0f}" for k, time in times.items()}
-        ratios = {"time with edges": f"{edges / times[10]:.2f}x", "time with width": f"{width / times[10]:.2f}x"}
+        ratios = {
+            "time with edges": f"{edges / times[10]:.2f}x",
+            "time with width": f"{width / times[10]:.2f}x",
+        }
         rows.append({"graph": name, "nodes": f"{graph.num_nodes:,}", **rates, **ratios})
     show("Fields per second on one thread", rows)
 

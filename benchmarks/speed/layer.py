@@ -56,15 +56,21 @@ def layer() -> None:
             for c in widths:
                 x, edges = _leaf(batch.num_nodes, c), batch.edge_index
                 steps = {
-                    "PatchyConv": partial(_fresh, PatchyConv(c, c).to(DEVICE), x, edges, batch.patches),
-                    "bare product": partial(_fresh, torch.mm, _leaf(len(x), 10 * c), _leaf(10 * c, c)),
+                    "PatchyConv": partial(
+                        _fresh, PatchyConv(c, c).to(DEVICE), x, edges, batch.patches
+                    ),
+                    "bare product": partial(
+                        _fresh, torch.mm, _leaf(len(x), 10 * c), _leaf(10 * c, c)
+                    ),
                     "GCNConv": partial(_fresh, GCNConv(c, c).to(DEVICE), x, edges),
                     "ChebConv(K=3)": partial(_fresh, ChebConv(c, c, 3).to(DEVICE), x, edges),
                 }
                 with threads(count):
                     times = _milliseconds(steps, 8 if name == "NCI1" else 2)
                 cells = {key: f"{time:.2f}" for key, time in times.items()}
-                rows.append({"128 graphs of": name, "threads": str(count), "channels": str(c), **cells})
+                rows.append(
+                    {"128 graphs of": name, "threads": str(count), "channels": str(c), **cells}
+                )
     show(f"Milliseconds forward and backward on {DEVICE}", rows)
 
 
@@ -75,13 +81,38 @@ def _forced(conv: PatchyConv, sparse: bool, *inputs: object) -> Tensor:
 
 def edge_branch() -> None:
     rows = []
-    for name, k, edge_dim in (("NCI1", 10, 1), ("NCI1", 10, 4), ("NCI1", 10, 32), ("NCI1", 30, 4), ("IMDB-BINARY", 10, 4), ("IMDB-BINARY", 10, 32)):
+    for name, k, edge_dim in (
+        ("NCI1", 10, 1),
+        ("NCI1", 10, 4),
+        ("NCI1", 10, 32),
+        ("NCI1", 30, 4),
+        ("IMDB-BINARY", 10, 4),
+        ("IMDB-BINARY", 10, 32),
+    ):
         batch = PatchySAN(k, edges=True)(Batch.from_data_list(sample(name, 128))).to(DEVICE)
         conv = PatchyConv(32, 32, k, edge_dim).to(DEVICE)
-        inputs = _leaf(batch.num_nodes, 32), batch.edge_index, batch.patches, _leaf(batch.num_edges, edge_dim)
-        forms = {"dense": partial(_forced, conv, False), "sparse": partial(_forced, conv, True), "as chosen": conv}
-        times = _milliseconds({key: partial(_fresh, form, *inputs) for key, form in forms.items()}, 2)
-        rows.append({"128 graphs of": name, "k": str(k), "edge_dim": str(edge_dim), **{key: f"{time:.1f}" for key, time in times.items()}})
+        inputs = (
+            _leaf(batch.num_nodes, 32),
+            batch.edge_index,
+            batch.patches,
+            _leaf(batch.num_edges, edge_dim),
+        )
+        forms = {
+            "dense": partial(_forced, conv, False),
+            "sparse": partial(_forced, conv, True),
+            "as chosen": conv,
+        }
+        times = _milliseconds(
+            {key: partial(_fresh, form, *inputs) for key, form in forms.items()}, 2
+        )
+        rows.append(
+            {
+                "128 graphs of": name,
+                "k": str(k),
+                "edge_dim": str(edge_dim),
+                **{key: f"{time:.1f}" for key, time in times.items()},
+            }
+        )
     show("The layer with its edge branch, 32 channels: milliseconds forward and backward", rows)
 
 
@@ -89,10 +120,26 @@ def collation() -> None:
     rows = []
     for name in ("NCI1", "PROTEINS", "IMDB-BINARY"):
         plain = tu(name)
-        variants = {"default": {}, "edges=True": {"edges": True}, "width=30, edges=True": {"width": 30, "edges": True}}
-        datasets = {"plain": plain, **{key: PatchySAN(**options).transform_dataset(plain) for key, options in variants.items()}}
+        variants = {
+            "default": {},
+            "edges=True": {"edges": True},
+            "width=30, edges=True": {"width": 30, "edges": True},
+        }
+        datasets = {
+            "plain": plain,
+            **{
+                key: PatchySAN(**options).transform_dataset(plain)
+                for key, options in variants.items()
+            },
+        }
         loaders = {key: DataLoader(dataset, 128, shuffle=True) for key, dataset in datasets.items()}
-        times = np.min([[seconds(partial(list, loader), 1) for loader in loaders.values()] for _ in range(15)], axis=0)
-        extra = {key: f"{time / times[0] - 1:+.0%}" for key, time in zip(variants, times[1:], strict=True)}
+        times = np.min(
+            [[seconds(partial(list, loader), 1) for loader in loaders.values()] for _ in range(15)],
+            axis=0,
+        )
+        extra = {
+            key: f"{time / times[0] - 1:+.0%}"
+            for key, time in zip(variants, times[1:], strict=True)
+        }
         rows.append({"data set": name, "plain (ms)": f"{1e3 * times[0]:.0f}", **extra})
     show("An epoch through DataLoader, and what the fields add", rows)

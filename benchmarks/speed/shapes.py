@@ -16,6 +16,7 @@ from matplotlib import pyplot
 from torch_geometric.data import Data
 
 from torch_geometric_patchy import PatchySAN
+from torch_geometric_patchy.fields import solver
 
 from .timing import seconds, show
 
@@ -32,7 +33,9 @@ def _tree(parent: Callable[[np.ndarray], np.ndarray], n: int) -> Edges:
 
 
 def _copies(part: nx.Graph, n: int) -> Edges:
-    return (np.array(part.edges) + np.arange(0, n - len(part) + 1, len(part))[:, None, None]).reshape(-1, 2)
+    return (
+        np.array(part.edges) + np.arange(0, n - len(part) + 1, len(part))[:, None, None]
+    ).reshape(-1, 2)
 
 
 def _on_hub(part: nx.Graph, n: int) -> Edges:
@@ -72,7 +75,9 @@ WITH_SEARCH: dict[str, Callable[[int], Edges]] = {
 def shuffled(edges: Edges) -> Data:
     rng, size = np.random.default_rng(0), int(edges.max()) + 1
     both_ways = rng.permutation(np.concatenate([edges, edges[:, ::-1]]))
-    return Data(edge_index=torch.from_numpy(rng.permutation(size)[both_ways].T.copy()), num_nodes=size)
+    return Data(
+        edge_index=torch.from_numpy(rng.permutation(size)[both_ways].T.copy()), num_nodes=size
+    )
 
 
 def _memory(key: str) -> int:
@@ -82,7 +87,10 @@ def _memory(key: str) -> int:
 
 def _peak_memory(edges: Edges, options: dict[str, bool]) -> float:
     """Megabytes above the input, in a process that has no freed memory to reuse."""
-    data, transform = Data(edge_index=torch.from_numpy(edges), num_nodes=int(edges.max()) + 1), PatchySAN(**options)
+    data, transform = (
+        Data(edge_index=torch.from_numpy(edges), num_nodes=int(edges.max()) + 1),
+        PatchySAN(**options),
+    )
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = _memory("VmRSS")
     transform(data)
@@ -103,16 +111,20 @@ def scaling() -> None:
     for (name, make), marker in zip(WITHOUT_SEARCH.items(), "os^vDP*Xh", strict=True):
         graphs = [shuffled(make(size)) for size in sizes]
         times = [seconds(partial(transform, graph)) for graph in graphs]
-        memory = [_in_new_process(_peak_memory, graph.edge_index.numpy(), {}) for graph in graphs[2:]]
+        memory = [
+            _in_new_process(_peak_memory, graph.edge_index.numpy(), {}) for graph in graphs[2:]
+        ]
         ax.loglog(sizes, times, marker=marker, label=name, linewidth=1)
-        rows.append({
-            "shape": name,
-            "100k nodes (s)": f"{times[2]:.3f}",
-            "1M nodes (s)": f"{times[3]:.2f}",
-            "worst factor per 10x": f"{max(np.divide(times[1:], times[:-1])):.1f}",
-            "100k (MB)": f"{memory[0]:.0f}",
-            "1M (MB)": f"{memory[1]:.0f}",
-        })  # fmt: skip
+        rows.append(
+            {
+                "shape": name,
+                "100k nodes (s)": f"{times[2]:.3f}",
+                "1M nodes (s)": f"{times[3]:.2f}",
+                "worst factor per 10x": f"{max(np.divide(times[1:], times[:-1])):.1f}",
+                "100k (MB)": f"{memory[0]:.0f}",
+                "1M (MB)": f"{memory[1]:.0f}",
+            }
+        )
     show("Randomly numbered graphs that need no search", rows)
     with_edges = _in_new_process(_peak_memory, graphs[3].edge_index.numpy(), {"edges": True})
     print(f"\nThe random graph of 1M nodes and 3M edges with edges=True: {with_edges:.0f} MB")
@@ -134,7 +146,9 @@ def search() -> None:
             if name in ("grid", "torus"):
                 edges = data.edge_index.t().numpy()
                 graph = igraph.Graph(data.num_nodes, edges[edges[:, 0] < edges[:, 1]])
-                row[f"BLISS alone, {size // 1000}k (s)"] = f"{seconds(graph.canonical_permutation, 1):.2f}"
+                row[f"BLISS alone, {size // 1000}k (s)"] = (
+                    f"{seconds(graph.canonical_permutation, 1):.2f}"
+                )
         rows.append(row)
     show("Randomly numbered graphs that need a search", rows)
 
@@ -148,9 +162,25 @@ def _past_the_limit() -> str:
         exact(data)
     except ValueError:
         refused = time.perf_counter() - start
-        return f"refused after {refused:.1f} s; exact=False takes {seconds(partial(PatchySAN(exact=False), data), 1):.1f} s"
+        inexact = seconds(partial(PatchySAN(exact=False), data), 1)
+        return f"refused after {refused:.1f} s; exact=False takes {inexact:.1f} s"
     return "not refused"
 
 
 def limit() -> None:
     print(f"\nA torus of 1M nodes, capped at 1 GB and 60 s: {_in_new_process(_past_the_limit)}")
+
+
+def many_calls() -> None:
+    """Small graphs, a part of which keep the solver and its table busy."""
+    graphs = [shuffled(np.array(nx.gnm_random_graph(8, 10, seed).edges)) for seed in range(9_500)]
+    graphs += [
+        shuffled(np.array(nx.random_regular_graph(3, 12, seed).edges)) for seed in range(500)
+    ]
+    transform, resident = PatchySAN(edges=True), []
+    for _ in range(100):
+        for graph in graphs:
+            transform(graph)
+        solver._remembered.cache_clear()
+        resident.append(_memory("VmRSS") / 1e6)
+    print(f"\nMemory grew by {resident[-1] - resident[9]:.1f} MB from call 100,000 to 1,000,000")

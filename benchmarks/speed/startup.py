@@ -30,7 +30,9 @@ def startup() -> None:
     for edges in (False, True):
         with tempfile.TemporaryDirectory() as cache:
             for when in ("ever", "in a later process"):
-                imported, called = map(float, _python(cache, "-c", _PROGRAM.format(edges=edges)).split())
+                imported, called = map(
+                    float, _python(cache, "-c", _PROGRAM.format(edges=edges)).split()
+                )
                 times[f"first call {when}, edges={edges}"] = called
     times["importing PatchySAN and PatchyConv after PyG"] = imported
     times["patchy --help"] = seconds(partial(_python, "", "-m", "torch_geometric_patchy", "--help"))

@@ -30,14 +30,24 @@ SYMMETRIC = {
     "frucht": nx.frucht_graph(),
     "rings": nx.disjoint_union_all([TRIANGLE, HEXAGON, TRIANGLE, nx.cycle_graph(4), HEXAGON]),
     "cubic pairs": nx.disjoint_union_all([PRISM, BIPARTITE, PRISM, BIPARTITE]),
-    "nested": cone(cone(HEXAGON, HEXAGON), cone(HEXAGON, TRIANGLE, TRIANGLE), cone(nx.cycle_graph(12))),
+    "nested": cone(
+        cone(HEXAGON, HEXAGON), cone(HEXAGON, TRIANGLE, TRIANGLE), cone(nx.cycle_graph(12))
+    ),
     "ring with leaves": hang(nx.cycle_graph(40), nx.star_graph(2)),
     "frucht with trees": hang(nx.frucht_graph(), nx.balanced_tree(2, 2)),
     "frucht with triangles": hang(nx.frucht_graph(), TRIANGLE),
     "ring with rings": hang(nx.cycle_graph(14), HEXAGON),
-    "ring of rings": nx.Graph([e for i in range(0, 84, 6) for e in [*nx.utils.pairwise(range(i, i + 6), cyclic=True), (i + 3, (i + 6) % 84)]]),
+    "ring of rings": nx.Graph(
+        [
+            e
+            for i in range(0, 84, 6)
+            for e in [*nx.utils.pairwise(range(i, i + 6), cyclic=True), (i + 3, (i + 6) % 84)]
+        ]
+    ),
     "frucht with hexagons": hang(nx.frucht_graph(), HEXAGON),
-    "large twins": nx.lexicographic_product(nx.random_regular_graph(3, 40, seed=1), nx.empty_graph(2)),
+    "large twins": nx.lexicographic_product(
+        nx.random_regular_graph(3, 40, seed=1), nx.empty_graph(2)
+    ),
     "large closed twins": hang(nx.random_regular_graph(3, 40, seed=1), TRIANGLE),
     "large with trees": hang(nx.random_regular_graph(3, 40, seed=1), nx.balanced_tree(2, 2)),
     "long directed ring": nx.cycle_graph(70, nx.DiGraph),
@@ -97,15 +107,22 @@ def test_directed_attributed_multigraphs(labeling, scope, direction):
     for seed in range(count):
         data = random_graph(seed)
         transform = PatchySAN(
-            k=[4, 12, 30][seed % 3], width=[None, data.num_nodes][seed % 2], labeling=labeling,
-            edges=True, direction=direction, scope=scope, use_attributes=seed % 5 == 0,
-        )  # fmt: skip
+            k=[4, 12, 30][seed % 3],
+            width=[None, data.num_nodes][seed % 2],
+            labeling=labeling,
+            edges=True,
+            direction=direction,
+            scope=scope,
+            use_attributes=seed % 5 == 0,
+        )
         assert is_invariant(transform, data), seed
 
 
 def test_the_check_fails_on_transforms_that_break_invariance():
     frucht = from_nx(nx.frucht_graph())
-    assert not is_invariant(whole(frucht, labeling=lambda data: torch.arange(data.num_nodes)), frucht)
+    assert not is_invariant(
+        whole(frucht, labeling=lambda data: torch.arange(data.num_nodes)), frucht
+    )
     assert not is_invariant(whole(frucht, exact=False), frucht)
     star = from_nx(nx.star_graph(6), x=torch.arange(7.0))
     assert not is_invariant(PatchySAN(edges=True, node_attrs=[]), star)
@@ -138,9 +155,13 @@ def test_odd_attribute_values(dtype):
     for seed in range(40):
         data = random_graph(seed)
         shape = [(), (2,), (1, 2)][seed % 3]
-        data.x = values[torch.randint(len(values), (data.num_nodes, *shape), generator=generator(seed))]
+        data.x = values[
+            torch.randint(len(values), (data.num_nodes, *shape), generator=generator(seed))
+        ]
         if dtype.is_floating_point:
-            data.edge_attr = values[torch.randint(len(values), (data.num_edges,), generator=generator(seed))]
+            data.edge_attr = values[
+                torch.randint(len(values), (data.num_edges,), generator=generator(seed))
+            ]
         assert is_invariant(whole(data, use_attributes=seed % 2 == 0), data), seed
 
 
@@ -152,9 +173,16 @@ def test_parallel_edges_add_up_in_an_order_that_their_values_fix():
 
 @pytest.mark.parametrize(
     "convert",
-    [torch.Tensor.double, torch.Tensor.long, torch.Tensor.bfloat16, torch.Tensor.to_sparse,
-     torch.Tensor.to_sparse_csr, lambda x: x.long() * 2**40, lambda x: x.t().contiguous().t()],
-)  # fmt: skip
+    [
+        torch.Tensor.double,
+        torch.Tensor.long,
+        torch.Tensor.bfloat16,
+        torch.Tensor.to_sparse,
+        torch.Tensor.to_sparse_csr,
+        lambda x: x.long() * 2**40,
+        lambda x: x.t().contiguous().t(),
+    ],
+)
 @pytest.mark.filterwarnings("ignore:Sparse CSR")
 def test_the_order_of_attributes_is_numeric_whatever_their_type(convert):
     data = from_nx(nx.star_graph(40))

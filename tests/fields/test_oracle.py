@@ -47,8 +47,12 @@ def test_field_scope_labels_cuts_and_labels_again(labeling, direction):
     for data in samples(12)[2:]:
         graph = oracle.search_graph(data, direction)
         patches = transform(data).patches
-        for field, hops in list(zip(patch_index(patches).tolist(), patch_hops(patches).tolist(), strict=True))[:8]:
-            colors = oracle.check_field(field, graph, 6, None, partial(oracle.label_ranks, labeling=labeling))
+        for field, hops in list(
+            zip(patch_index(patches).tolist(), patch_hops(patches).tolist(), strict=True)
+        )[:8]:
+            colors = oracle.check_field(
+                field, graph, 6, None, partial(oracle.label_ranks, labeling=labeling)
+            )
             assert hops[: len(colors)] == [hop for hop, _ in colors]
 
 
@@ -56,8 +60,12 @@ def test_field_scope_labels_cuts_and_labels_again(labeling, direction):
 @pytest.mark.parametrize("rounds", [None, 0, 1, 2, 5])
 def test_roots_follow_the_order_of_full_wl_rounds(rounds, use_attributes):
     for data in samples(60):
-        transform = PatchySAN(1, data.num_nodes, wl_iterations=rounds, use_attributes=use_attributes)
-        ranks = oracle.wl_ranks(oracle.search_graph(data), rounds, data.x if use_attributes else None)
+        transform = PatchySAN(
+            1, data.num_nodes, wl_iterations=rounds, use_attributes=use_attributes
+        )
+        ranks = oracle.wl_ranks(
+            oracle.search_graph(data), rounds, data.x if use_attributes else None
+        )
         roots = [root for (root,) in index_of(transform, data)]
         assert sorted(roots) == list(range(data.num_nodes))
         assert [ranks[root] for root in roots] == sorted(ranks.values())
@@ -83,14 +91,20 @@ def test_edge_tensor_is_the_adjacency_matrix_in_slot_order():
         index = patch_index(data.patches)
         expected = dense[index[:, :, None], index[:, None, :]]
         assert gather_patch_edges(data.edge_index, data.patches, weights).equal(expected)
-        assert gather_patch_edges(data.edge_index, data.patches).equal((expected[..., :1] > 0).float())
+        assert gather_patch_edges(data.edge_index, data.patches).equal(
+            (expected[..., :1] > 0).float()
+        )
 
 
 @pytest.mark.parametrize("scope", ["graph", "field"])
 @pytest.mark.parametrize("labeling", ["wl", "degree", "constant"])
 def test_isomorphic_colored_fields_have_one_adjacency_matrix(labeling, scope):
     def label(graph):
-        return dict.fromkeys(graph, 0) if labeling == "constant" else oracle.label_ranks(graph, labeling)
+        return (
+            dict.fromkeys(graph, 0)
+            if labeling == "constant"
+            else oracle.label_ranks(graph, labeling)
+        )
 
     chosen = (lambda data: torch.zeros(data.num_nodes)) if labeling == "constant" else labeling
     transform = PatchySAN(7, labeling=chosen, edges=True, direction="both", scope=scope)

@@ -40,9 +40,13 @@ def slow_conv(conv, data):
     """The layer's formula, a slot and an edge at a time."""
     weights, edges = conv.slot_weights(), data.edge_index.t().tolist()
     rows = []
-    for field, hops in zip(patch_index(data.patches).tolist(), patch_hops(data.patches).tolist(), strict=True):
+    for field, hops in zip(
+        patch_index(data.patches).tolist(), patch_hops(data.patches).tolist(), strict=True
+    ):
         field = [v for v in field if v >= 0]
-        out = torch.zeros(conv.out_channels, dtype=data.x.dtype) + (0 if conv.lin.bias is None else conv.lin.bias)
+        out = torch.zeros(conv.out_channels, dtype=data.x.dtype) + (
+            0 if conv.lin.bias is None else conv.lin.bias
+        )
         for slot, node in enumerate(field):
             x, matrix = data.x[node], slot
             if conv.attention:
@@ -57,7 +61,11 @@ def slow_conv(conv, data):
             out = out + conv.lin_neighbors(data.x[incoming]).sum(0) / math.sqrt(len(incoming))
         if conv.edge_dim is not None:
             pairs, table = conv.k**2, conv.edge_branch.lin.weight
-            inside = [(e, field.index(u) * conv.k + field.index(v)) for e, (u, v) in enumerate(edges) if u in field and v in field]
+            inside = [
+                (e, field.index(u) * conv.k + field.index(v))
+                for e, (u, v) in enumerate(edges)
+                if u in field and v in field
+            ]
             out = out + table[:, sorted({pair for _, pair in inside})].sum(1)
             for e, pair in inside if conv.edge_dim else []:
                 out = out + table[:, pairs + 2 * pair : pairs + 2 * pair + 2] @ data.edge_attr[e]
@@ -72,7 +80,9 @@ def test_a_batch_equals_the_formula_graph_by_graph(options, channels, width):
     graphs = [sample(seed, 5, channels, width=width) for seed in range(8)]
     conv = PatchyConv(channels, 4, 5, **options).double()
     expected = torch.cat([slow_conv(conv, graph) for graph in graphs])
-    torch.testing.assert_close(run(conv, Batch.from_data_list(graphs)), expected, rtol=1e-6, atol=1e-6)
+    torch.testing.assert_close(
+        run(conv, Batch.from_data_list(graphs)), expected, rtol=1e-6, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("sparse", [False, True])
@@ -85,7 +95,11 @@ def test_gradcheck_and_double_backward(options, sparse, monkeypatch):
     names, parameters = zip(*conv.named_parameters(), strict=True)
 
     def layer(x, edge_attr, *values):
-        return functional_call(conv, dict(zip(names, values, strict=True)), (x, data.edge_index, data.patches, edge_attr))
+        return functional_call(
+            conv,
+            dict(zip(names, values, strict=True)),
+            (x, data.edge_index, data.patches, edge_attr),
+        )
 
     inputs = (data.x.requires_grad_(), data.edge_attr.requires_grad_(), *parameters)
     assert torch.autograd.gradcheck(layer, inputs)
@@ -96,8 +110,13 @@ def test_gradcheck_and_double_backward(options, sparse, monkeypatch):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_chunked_product_equals_the_plain_one(rows, dtype, monkeypatch):
     monkeypatch.setattr(ops, "_CHUNK_BYTES", 1)
-    x, weight = (torch.randn(shape, dtype=dtype, requires_grad=True) for shape in ((50, 8), (40, 48)))
-    index, above = torch.randint(51, (rows, 6), dtype=torch.int32), torch.randn(40, rows, dtype=dtype).t()
+    x, weight = (
+        torch.randn(shape, dtype=dtype, requires_grad=True) for shape in ((50, 8), (40, 48))
+    )
+    index, above = (
+        torch.randint(51, (rows, 6), dtype=torch.int32),
+        torch.randn(40, rows, dtype=dtype).t(),
+    )
     results = []
     for product in (ops.slot_product, ops._plain_product):
         out = product(x, index, weight)
@@ -108,9 +127,16 @@ def test_chunked_product_equals_the_plain_one(rows, dtype, monkeypatch):
 def test_theorem_3_on_a_grid_it_is_conv2d():
     height, width = 6, 7
     grid = nx.strong_product(nx.path_graph(height), nx.path_graph(width))
-    data = from_edges([(u[0] * width + u[1], v[0] * width + v[1]) for u, v in grid.to_directed().edges], height * width)
+    data = from_edges(
+        [(u[0] * width + u[1], v[0] * width + v[1]) for u, v in grid.to_directed().edges],
+        height * width,
+    )
     data = PatchySAN(9, labeling=lambda graph: -torch.arange(graph.num_nodes))(data)
-    image, conv2d, conv = torch.randn(1, 2, height, width), torch.nn.Conv2d(2, 5, 3), PatchyConv(2, 5, k=9)
+    image, conv2d, conv = (
+        torch.randn(1, 2, height, width),
+        torch.nn.Conv2d(2, 5, 3),
+        PatchyConv(2, 5, k=9),
+    )
     with torch.no_grad():
         conv.slot_weights().copy_(conv2d.weight.flatten(2)[:, :, [4, 0, 1, 2, 3, 5, 6, 7, 8]].mT)
         conv.lin.bias.copy_(conv2d.bias)
@@ -135,7 +161,10 @@ def test_lazy_size_reset_and_state_dict(options):
 
 def test_repr():
     assert repr(PatchyConv(3, 8)) == "PatchyConv(3, 8, k=10)"
-    assert repr(PatchyConv(-1, 8, 5, 0, num_hops=2)) == "PatchyConv(-1, 8, k=5, edge_dim=0, num_hops=2)"
+    assert (
+        repr(PatchyConv(-1, 8, 5, 0, num_hops=2))
+        == "PatchyConv(-1, 8, k=5, edge_dim=0, num_hops=2)"
+    )
 
 
 def test_slot_dropout_keeps_the_mean_and_stops_in_eval():
@@ -216,7 +245,15 @@ def test_a_second_layer_on_fields_with_a_width_is_refused(data):
         conv(run(conv, data), data.edge_index, data.patches)
 
 
-@pytest.mark.parametrize("reorder", [lambda d: d.sort(), lambda d: d.sort(False), lambda d: d.coalesce(), T.ToUndirected(reduce="mean")])
+@pytest.mark.parametrize(
+    "reorder",
+    [
+        lambda d: d.sort(),
+        lambda d: d.sort(False),
+        lambda d: d.coalesce(),
+        T.ToUndirected(reduce="mean"),
+    ],
+)
 def test_reordered_edges_give_the_right_result_or_an_error(data, reorder):
     data = PatchySAN(edges=True)(data.edge_subgraph(torch.randperm(data.num_edges)))
     with pytest.raises(ValueError, match="reordered"):
@@ -230,12 +267,24 @@ def test_edge_index_may_be_none_or_adj_t(data):
     conv = PatchyConv(3, 4, edge_dim=2)
     assert conv(data.x, None, data.patches, data.edge_attr).equal(run(conv, data))
     sparse = PatchySAN(edges=True)(T.ToSparseTensor()(data))
-    torch.testing.assert_close(conv(sparse.x, sparse.adj_t, sparse.patches, sparse.edge_attr), run(conv, data))
+    torch.testing.assert_close(
+        conv(sparse.x, sparse.adj_t, sparse.patches, sparse.edge_attr), run(conv, data)
+    )
     with pytest.raises(ValueError, match="needs 'edge_index'"):
         PatchyConv(3, 4, neighbors=True)(data.x, None, data.patches)
 
 
-@pytest.mark.parametrize("options", [{"k": 0}, {"out_channels": 0}, {"in_channels": -2}, {"edge_dim": -1}, {"dropout": 1}, {"num_bases": 2, "num_hops": 2}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"k": 0},
+        {"out_channels": 0},
+        {"in_channels": -2},
+        {"edge_dim": -1},
+        {"dropout": 1},
+        {"num_bases": 2, "num_hops": 2},
+    ],
+)
 def test_bad_arguments_are_refused_when_built(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         PatchyConv(**{"in_channels": 3, "out_channels": 4, **options})

@@ -19,7 +19,10 @@ def graphs():
 
 MODELS = [
     (None, lambda: PatchyNet(1, 8, 2, 3, 5)),
-    (None, lambda: PatchyNet(-1, 8, 3, 3, 5, 1, pool=["mean", "max"], norm="layer", neighbors=True)),
+    (
+        None,
+        lambda: PatchyNet(-1, 8, 3, 3, 5, 1, pool=["mean", "max"], norm="layer", neighbors=True),
+    ),
     (None, lambda: PatchyNet(1, 8, 2, 3, 5, norm=None, residual=False, attention=True, num_hops=2)),
     (14, lambda: PSCN(1, 3, 14, 5)),
     (14, lambda: PSCN(-1, 3, 14, 5, edge_dim=1)),
@@ -39,7 +42,9 @@ def test_outputs_depend_on_neither_batch_nor_numbering(width, build):
 @pytest.mark.parametrize(("width", "build"), MODELS)
 def test_every_parameter_learns_and_resets(width, build):
     model = build()
-    run(model, PatchySAN(5, width, edges=True)(Batch.from_data_list(graphs()))).square().sum().backward()
+    run(
+        model, PatchySAN(5, width, edges=True)(Batch.from_data_list(graphs()))
+    ).square().sum().backward()
     assert all(parameter.grad is not None for parameter in model.parameters())
     for parameter in model.parameters():
         parameter.data.fill_(torch.nan)
@@ -49,7 +54,10 @@ def test_every_parameter_learns_and_resets(width, build):
 
 def test_pscn_has_the_sizes_of_the_paper():
     fields, sequence, dense, last = 16 * (10 * 7 + 1), 8 * (16 * 10 + 1), 128 * (8 * 9 + 1), 2 * 129
-    assert sum(p.numel() for p in PSCN(7, 2, width=18).parameters()) == fields + sequence + dense + last
+    assert (
+        sum(p.numel() for p in PSCN(7, 2, width=18).parameters())
+        == fields + sequence + dense + last
+    )
 
 
 def test_models_refuse_fields_of_another_width():
@@ -62,9 +70,21 @@ def test_models_refuse_fields_of_another_width():
 
 
 def test_encoders_take_integer_codes():
-    data = from_nx(nx.cycle_graph(5), x=torch.randint(3, (5, 2)), edge_attr=torch.zeros(10, 1, dtype=torch.long))
+    data = from_nx(
+        nx.cycle_graph(5),
+        x=torch.randint(3, (5, 2)),
+        edge_attr=torch.zeros(10, 1, dtype=torch.long),
+    )
     data = PatchySAN(edges=True)(data)
-    model = PatchyNet(6, 8, 2, 3, node_encoder=CategoricalEncoder([3, 3], 6), edge_encoder=torch.nn.Embedding(2, 4), pool=None)
+    model = PatchyNet(
+        6,
+        8,
+        2,
+        3,
+        node_encoder=CategoricalEncoder([3, 3], 6),
+        edge_encoder=torch.nn.Embedding(2, 4),
+        pool=None,
+    )
     out = run(model, data)
     assert out.shape == (5, 3)
     data.edge_attr[0] = 1
@@ -76,8 +96,14 @@ def test_encoders_take_integer_codes():
 
 
 def test_strongly_regular_graphs_are_told_apart(real_data):
-    graphs = [from_nx(g, x=torch.ones(25, 1).double()) for g in nx.read_graph6(real_data / "expressivity/sr251256.g6")]
+    graphs = [
+        from_nx(g, x=torch.ones(25, 1).double())
+        for g in nx.read_graph6(real_data / "expressivity/sr251256.g6")
+    ]
     model, transform = PatchyNet(1, 8, 2, 8, edge_dim=0).double().eval(), PatchySAN(edges=True)
-    first, second = (run(model, transform(Batch.from_data_list([renumber(g, seed) for g in graphs]))) for seed in (0, 1))
+    first, second = (
+        run(model, transform(Batch.from_data_list([renumber(g, seed) for g in graphs])))
+        for seed in (0, 1)
+    )
     assert (first - second).abs().max() < 1e-10
     assert (torch.pdist(first) > 1e-6).sum() == 105

@@ -31,7 +31,10 @@ class _GINConv(GINConv):
 
 def _gin(channels: int, edge_dim: int | None) -> Module:
     mlp = Sequential(
-        Linear(channels, channels), BatchNorm(channels, allow_single_element=True), ReLU(), Linear(channels, channels)
+        Linear(channels, channels),
+        BatchNorm(channels, allow_single_element=True),
+        ReLU(),
+        Linear(channels, channels),
     )
     return GINEConv(mlp, edge_dim=edge_dim) if edge_dim else _GINConv(mlp)
 
@@ -48,12 +51,24 @@ class Baseline(Stack):
     """`layer` is a key of `LAYERS`. Only GIN can read edge features, and "mlp" reads no edges."""
 
     def __init__(
-        self, layer: str, in_channels: int, hidden_channels: int, edge_dim: int | None, **kwargs: Any
+        self,
+        layer: str,
+        in_channels: int,
+        hidden_channels: int,
+        edge_dim: int | None,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(lambda: LAYERS[layer](hidden_channels, edge_dim), in_channels, hidden_channels, **kwargs)
+        super().__init__(
+            lambda: LAYERS[layer](hidden_channels, edge_dim), in_channels, hidden_channels, **kwargs
+        )
 
     def forward(
-        self, x: Tensor, edge_index: Tensor, batch: Tensor, num_graphs: int, edge_attr: Tensor | None = None
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        batch: Tensor,
+        num_graphs: int,
+        edge_attr: Tensor | None = None,
     ) -> Tensor:
         edge_attr = self.encode_edges(edge_attr)
 

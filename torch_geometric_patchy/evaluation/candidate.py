@@ -56,11 +56,20 @@ def context_of(problem: Problem, split: Split, k: int) -> Context:
 
     width = len(x)
     if not task.on_nodes:
-        width = max(1, round(int(rows_of(problem.graphs.slices["x"], split.train).sum()) / len(split.train)))
+        width = max(
+            1, round(int(rows_of(problem.graphs.slices["x"], split.train).sum()) / len(split.train))
+        )
     return Context(
-        x.size(1), task.out_channels, None if edge_attr is None else edge_attr.size(1), categories(x),
-        categories(edge_attr), task.on_nodes, problem.has_degree_features, k, width,
-    )  # fmt: skip
+        x.size(1),
+        task.out_channels,
+        None if edge_attr is None else edge_attr.size(1),
+        categories(x),
+        categories(edge_attr),
+        task.on_nodes,
+        problem.has_degree_features,
+        k,
+        width,
+    )
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,7 @@ class Candidate:
         grid: The settings, of which the first is the default. The keys "lr", "weight_decay" and
             "optimizer" ("adamw", "adam" or "rmsprop") go to the optimizer instead.
         transform: Called like `build`, to make a transform for the graphs. Without it, a network
-            that takes `patches` gets the stored fields, or else those of `PatchySAN(k, edges=True)`.
+            that takes `patches` gets the stored fields, or those of `PatchySAN(k, edges=True)`.
     """
 
     build: Callable[..., Module]
@@ -83,7 +92,12 @@ class Candidate:
     transform: Callable[..., Callable[[Data], Data]] | None = None
 
     def fit(
-        self, problem: Problem, split: Split, context: Context, setting: Mapping[str, Any], budget: Budget
+        self,
+        problem: Problem,
+        split: Split,
+        context: Context,
+        setting: Mapping[str, Any],
+        budget: Budget,
     ) -> Scores:
         model, transform = self._make(context, setting)
         graphs: Any = problem.graphs
@@ -97,15 +111,19 @@ class Candidate:
         return train(model, list(graphs), split, problem.task, budget, optimizer)
 
     def identity(self, context: Context, setting: Mapping[str, Any]) -> str:
-        """Changes with the code, the shape and the initial state of the network and its transform."""
+        """Changes with the code, shape and initial state of the network and its transform."""
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             model, transform = self._make(context, setting)
-        return f"{code_digest([self.build, self.transform, transform, list(model.modules())])} {model}"
+        return (
+            f"{code_digest([self.build, self.transform, transform, list(model.modules())])} {model}"
+        )
 
     def _make(self, context: Context, setting: Mapping[str, Any]) -> tuple[Module, Any]:
         options = {key: value for key, value in setting.items() if key not in _OPTIMIZER_KEYS}
         model = self.build(context, **options)
         if not isinstance(model, Module):
-            raise TypeError(f"A model must be built as a torch Module, got '{type(model).__name__}'")
+            raise TypeError(
+                f"A model must be built as a torch Module, got '{type(model).__name__}'"
+            )
         return model, self.transform and self.transform(context, **options)

@@ -38,7 +38,11 @@ def wl_features(graphs: InMemoryDataset, rounds: int) -> sparse.csr_matrix:
     counts = []
     for _ in range(rounds + 1):
         distinct, colors = np.unique(signatures, return_inverse=True)
-        counts.append(sparse.csr_matrix((np.ones(size), (batch.batch.numpy(), colors)), (len(graphs), len(distinct))))
+        counts.append(
+            sparse.csr_matrix(
+                (np.ones(size), (batch.batch.numpy(), colors)), (len(graphs), len(distinct))
+            )
+        )
         own, passed = rng.integers(2**64, size=(2, len(distinct)), dtype=np.uint64)
         signatures = own[colors] + incoming @ passed[colors]
     return sparse.hstack(counts).tocsr()
@@ -63,19 +67,33 @@ class _Classical:
 
 
 class SubtreeKernel(_Classical):
-    """The normalized WL subtree kernel (Shervashidze et al., 2011) with a support vector machine."""
+    """The normalized WL subtree kernel (Shervashidze et al., 2011) with an SVM."""
 
     DEFAULT_GRID = tuple({"rounds": rounds, "C": C} for C in (10.0, 100.0) for rounds in (3, 5))
 
     def fit(
-        self, problem: Problem, split: Split, context: Context, setting: Mapping[str, Any], budget: Budget
+        self,
+        problem: Problem,
+        split: Split,
+        context: Context,
+        setting: Mapping[str, Any],
+        budget: Budget,
     ) -> Scores:
         if len(problem.graphs) > MAX_KERNEL_GRAPHS:
-            raise ValueError(f"The kernel matrix is quadratic, and limited to {MAX_KERNEL_GRAPHS:,} graphs")
+            raise ValueError(
+                f"The kernel matrix is quadratic, and limited to {MAX_KERNEL_GRAPHS:,} graphs"
+            )
         features = normalize(wl_features(problem.graphs, setting["rounds"]))
         gram = (features @ features[split.train].T).toarray()
         machine = SVR if problem.task.kind == "regression" else SVC
-        return _fit(lambda: machine(C=setting["C"], kernel="precomputed"), gram, problem, split, budget, is_kernel=True)
+        return _fit(
+            lambda: machine(C=setting["C"], kernel="precomputed"),
+            gram,
+            problem,
+            split,
+            budget,
+            is_kernel=True,
+        )
 
 
 class FieldRegression(_Classical):
@@ -84,20 +102,34 @@ class FieldRegression(_Classical):
     DEFAULT_GRID = tuple({"C": C} for C in (0.1, 0.01, 1.0, 0.001))
 
     def fit(
-        self, problem: Problem, split: Split, context: Context, setting: Mapping[str, Any], budget: Budget
+        self,
+        problem: Problem,
+        split: Split,
+        context: Context,
+        setting: Mapping[str, Any],
+        budget: Budget,
     ) -> Scores:
         def linear() -> Any:
             if problem.task.kind == "regression":
                 return Ridge(1 / setting["C"])
             return LogisticRegression(C=setting["C"], max_iter=300)
 
-        transform = PatchySAN(context.k, None if context.on_nodes else context.width, use_attributes=not context.degree_features)
+        transform = PatchySAN(
+            context.k,
+            None if context.on_nodes else context.width,
+            use_attributes=not context.degree_features,
+        )
         features = field_features(transform.transform_dataset(problem.graphs, progress=False))
         return _fit(linear, features, problem, split, budget, is_kernel=False)
 
 
 def _fit(
-    estimator: Callable[[], Any], features: Any, problem: Problem, split: Split, budget: Budget, is_kernel: bool
+    estimator: Callable[[], Any],
+    features: Any,
+    problem: Problem,
+    split: Split,
+    budget: Budget,
+    is_kernel: bool,
 ) -> Scores:
     """Fit one estimator to the classes, or one to each column of `y` where it is known."""
     task, y, score_test = problem.task, problem.targets, budget.score_test
@@ -123,7 +155,9 @@ def _fit(
             out[:, column] = margins
         else:
             out[:, model.classes_] = margins if margins.ndim == 2 else np.outer(margins, [0, 1])
-    validation, test = torch.from_numpy(out).split([len(split.validation), len(held_out) - len(split.validation)])
+    validation, test = torch.from_numpy(out).split(
+        [len(split.validation), len(held_out) - len(split.validation)]
+    )
     return Scores(
         task.score(validation, y[split.validation]),
         task.score(test, y[split.test]) if score_test else None,

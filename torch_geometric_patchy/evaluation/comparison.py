@@ -80,8 +80,8 @@ def compare(
         repeats: How many seeds to average for each fold and setting.
         seed: Decides the folds and the training.
         score_test: If False, report validation scores and never evaluate a test set.
-        optimistic: Also report the epoch that is best on the test folds' mean. That figure is biased,
-            and serves only for comparison with papers that had no validation set.
+        optimistic: Also report the epoch that is best on the test folds' mean. That figure is
+            biased, and serves only for comparison with papers that had no validation set.
         jobs: How many runs go on at once. By default `torch.get_num_threads()` on the CPU.
         device: Where to train.
         resume: A folder for finished runs. A run is reused only if its data, split, settings, seed
@@ -94,10 +94,17 @@ def compare(
         docs/formats.md lists the rest, and `format_table` prints it.
     """
     start = time.perf_counter()
-    for name, value, low in (("folds", folds, 2), ("repeats", repeats, 1), ("batch_size", batch_size, 2)):
+    for name, value, low in (
+        ("folds", folds, 2),
+        ("repeats", repeats, 1),
+        ("batch_size", batch_size, 2),
+    ):
         check_integer(name, value, low)
     k, seed = check_integer("k", k, 1, MAX_K), check_integer("seed", seed, 0, 2**32 - 1)
-    epochs, jobs = check_optional_integer("epochs", epochs, 1), check_optional_integer("jobs", jobs, 1)
+    epochs, jobs = (
+        check_optional_integer("epochs", epochs, 1),
+        check_optional_integer("jobs", jobs, 1),
+    )
     if optimistic and not score_test:
         raise ValueError("The optimistic figure needs test scores, which are switched off")
     _check_device(device)
@@ -108,14 +115,16 @@ def compare(
     epochs = epochs or (200 if problem.task.on_nodes else 60 if len(problem.graphs) < 500 else 30)
     budget = Budget(epochs, batch_size, str(device), score_test, optimistic)
     contexts = [context_of(problem, split, k) for split in parts]
-    grids = {name: [dict(s) for s in model.grid[: None if grid else 1]] for name, model in chosen.items()}
+    grids = {
+        name: [dict(s) for s in model.grid[: None if grid else 1]] for name, model in chosen.items()
+    }
     todo = [
         _Job(name, model, settings, fold, parts[fold], contexts[fold], seed + 1009 * fold + repeat)
         for name, model in chosen.items()
         for fold, settings, repeat in product(range(len(parts)), grids[name], range(repeats))
     ]
     digest = problem.digest()
-    files = [resume and Path(resume, f"{_key(job, digest, budget)}.json") for job in todo]
+    files = [Path(resume, f"{_key(job, digest, budget)}.json") if resume else None for job in todo]
     jobs = jobs or (torch.get_num_threads() if torch.device(device).type == "cpu" else 1)
     runs, reused = _run_all(todo, files, problem, budget, jobs, progress)
 
@@ -123,12 +132,16 @@ def compare(
     for job, run in zip(todo, runs, strict=True):
         by_model[job.name].append(run)
     summaries = {
-        name: summarize(_groups(_groups(by_model[name], repeats), len(grid)), grid, problem.task.sign)
+        name: summarize(
+            _groups(_groups(by_model[name], repeats), len(grid)), grid, problem.task.sign
+        )
         for name, grid in grids.items()
     }
     for name, summary in summaries.items():
         summary["differences"] = {
-            other: paired_difference(summary, summaries[other]) for other in summaries if other != name
+            other: paired_difference(summary, summaries[other])
+            for other in summaries
+            if other != name
         }
     if not keep_runs:
         for file in filter(None, files):
@@ -211,11 +224,22 @@ def _key(job: _Job, data_digest: str, budget: Budget) -> str:
 
 
 def _run_all(
-    todo: list[_Job], files: list[Any], problem: Problem, budget: Budget, jobs: int, progress: bool
+    todo: list[_Job],
+    files: list[Path | None],
+    problem: Problem,
+    budget: Budget,
+    jobs: int,
+    progress: bool,
 ) -> tuple[list[Run], int]:
-    runs = {i: json.loads(file.read_bytes()) for i, file in enumerate(files) if file and file.exists()}
+    runs = {
+        i: json.loads(file.read_bytes()) for i, file in enumerate(files) if file and file.exists()
+    }
     reused = len(runs)
-    calls = [delayed(_run)(i, job, problem, budget, files[i]) for i, job in enumerate(todo) if i not in runs]
+    calls = [
+        delayed(_run)(i, job, problem, budget, files[i])
+        for i, job in enumerate(todo)
+        if i not in runs
+    ]
     jobs = max(1, min(jobs, len(calls)))
     threads = max(1, torch.get_num_threads() // jobs)
     with (
@@ -229,7 +253,9 @@ def _run_all(
     return [runs[i] for i in range(len(todo))], reused
 
 
-def _run(number: int, job: _Job, problem: Problem, budget: Budget, file: Path | None) -> tuple[int, Run]:
+def _run(
+    number: int, job: _Job, problem: Problem, budget: Budget, file: Path | None
+) -> tuple[int, Run]:
     start, cpu_start = time.perf_counter(), time.process_time()
     try:
         with torch.random.fork_rng(devices=[]):

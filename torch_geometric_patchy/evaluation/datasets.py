@@ -28,9 +28,9 @@ def load_dataset(name: str, root: str | Path) -> Dataset:
 
 
 def generated_dataset(num_graphs: int = 240, seed: int = 0) -> list[Data]:
-    """Molecule-like graphs: two rings on a tree, with three atom types.
+    """Molecule-like graphs: two rings on a tree, with three atom types and two bond types.
 
-    The class says whether the rings have five atoms or six. Atom types, and the numbers of nodes and
+    The class says whether the rings have five atoms or six. The types, and the numbers of nodes and
     edges, have the same distribution in both classes.
     """
     rng = np.random.default_rng(seed)
@@ -42,6 +42,7 @@ def generated_dataset(num_graphs: int = 240, seed: int = 0) -> list[Data]:
         for node in range(2 * ring, rng.integers(14, 22)):
             graph.add_edge(node, rng.choice([v for v, degree in graph.degree if degree < 4]))
         x = torch.eye(3)[rng.choice(3, len(graph), p=[0.7, 0.2, 0.1])]
-        edge_index = to_undirected(torch.tensor(np.array(graph.edges)).t())
-        graphs.append(Data(x=x, edge_index=edge_index, y=torch.tensor([i % 2])))
+        bonds = torch.eye(2)[rng.choice(2, len(graph.edges), p=[0.8, 0.2])]
+        edge_index, edge_attr = to_undirected(torch.tensor(np.array(graph.edges)).t(), bonds)
+        graphs.append(Data(x, edge_index, edge_attr, y=torch.tensor([i % 2])))
     return graphs

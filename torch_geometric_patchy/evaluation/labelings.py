@@ -10,7 +10,7 @@ from torch_geometric.data import Data
 from ..arguments import check_integer
 from ..custom_labeling import Labeling
 from ..inputs import read_structure
-from ..patches import read_links
+from ..patches import link_entries
 from ..transform import PatchySAN
 from .results import markdown_table
 
@@ -51,14 +51,19 @@ def compare_labelings(
         names = [labelings] if isinstance(labelings, str) else labelings
         labelings = {getattr(name, "__name__", name): name for name in names}
         if len(labelings) < len(names):
-            raise ValueError("Two labelings have the same name. Pass a dict from names to labelings.")
+            raise ValueError(
+                "Two labelings have the same name. Pass a dict from names to labelings."
+            )
     transforms = {
         name: PatchySAN(
-            k, labeling=random_labeling if labeling == "random" else labeling, edges=True,
-            scope=scope, direction=direction,
+            k,
+            labeling=random_labeling if labeling == "random" else labeling,
+            edges=True,
+            scope=scope,
+            direction=direction,
         )
         for name, labeling in labelings.items()
-    }  # fmt: skip
+    }
     check_integer("num_pairs", num_pairs, 2)
     graphs = [dataset] if isinstance(dataset, Data) else list(dataset)
     node_ptr = np.cumsum([0, *(read_structure(graph).node_ptr[-1] for graph in graphs)])
@@ -75,7 +80,7 @@ def compare_labelings(
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             patches = transform.transform_dataset([graphs[i] for i in used], False)._data.patches
-        field, pair = np.divmod(read_links(None, patches, None)[0].numpy(force=True), k * k)
+        field, pair = np.divmod(link_entries(patches).numpy(force=True), k * k)
         entries = (np.ones(len(field), bool), (field, pair))
         matrices = sparse.csr_matrix(entries, shape=(sizes.sum(), k * k))
         hamming = (matrices[fields[:num_pairs]] != matrices[fields[num_pairs:]]).getnnz(axis=1)

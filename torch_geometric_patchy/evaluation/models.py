@@ -15,7 +15,7 @@ from ..nn import PSCN, CategoricalEncoder, PatchyNet
 from ..patches import Patches
 from ..transform import PatchySAN
 from .baselines import Baseline
-from .candidate import Candidate, Context
+from .candidate import Candidate, Context, Grid
 from .classical import FieldRegression, SubtreeKernel
 from .tasks import Task
 
@@ -28,10 +28,23 @@ _TRANSFORM_KEYS = frozenset(inspect.signature(PatchySAN).parameters)
 
 # All stacks share one network and one grid. "patchy" adds only the options of its layer.
 _GRAPH_STACK = {"hidden_channels": 32, "num_layers": 3, "dropout": 0.1}
-_GRAPH_GRID = [{}, {"hidden_channels": 64}, {"num_layers": 2, "dropout": 0.3}, {"num_layers": 5}]
+_GRAPH_GRID: Grid = [
+    {},
+    {"hidden_channels": 64},
+    {"num_layers": 2, "dropout": 0.3},
+    {"num_layers": 5},
+]
 _GRAPH_LAYER = {"neighbors": True, "slot_dropout": 0.3}
-_NODE_STACK = {"hidden_channels": 64, "num_layers": 2, "dropout": 0.7, "norm": None, "residual": False, "lr": 0.01, "weight_decay": 1.0}
-_NODE_GRID = [{}, {"dropout": 0.5}, {"num_layers": 1}, {"residual": True}]
+_NODE_STACK = {
+    "hidden_channels": 64,
+    "num_layers": 2,
+    "dropout": 0.7,
+    "norm": None,
+    "residual": False,
+    "lr": 0.01,
+    "weight_decay": 1.0,
+}
+_NODE_GRID: Grid = [{}, {"dropout": 0.5}, {"num_layers": 1}, {"residual": True}]
 _NODE_LAYER = {"neighbors": True, "slot_dropout": 0.3, "num_bases": 1}
 _PSCN_GRID = [
     {"optimizer": "rmsprop", "lr": lr, "weight_decay": 0.0, "edges": edges}
@@ -41,9 +54,16 @@ _PSCN_GRID = [
 
 
 def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, Any]:
-    arguments = {"in_channels": context.in_channels, "out_channels": context.out_channels, "edge_dim": context.edge_dim, **options}
+    arguments = {
+        "in_channels": context.in_channels,
+        "out_channels": context.out_channels,
+        "edge_dim": context.edge_dim,
+        **options,
+    }
     if context.node_categories:
-        arguments["node_encoder"] = CategoricalEncoder(context.node_categories, options["hidden_channels"])
+        arguments["node_encoder"] = CategoricalEncoder(
+            context.node_categories, options["hidden_channels"]
+        )
     if context.edge_categories and arguments["edge_dim"]:
         arguments["edge_encoder"] = CategoricalEncoder(context.edge_categories, _EDGE_CHANNELS)
         arguments["edge_dim"] = _EDGE_CHANNELS
@@ -73,16 +93,22 @@ class _OneHotPSCN(PSCN):
         nodes, bonds = context.node_categories, context.edge_categories
         edge_dim = (sum(bonds) if bonds else context.edge_dim or 0) if edges else None
         super().__init__(
-            sum(nodes) if nodes else context.in_channels, context.out_channels, context.width,
-            options.get("k", context.k), edge_dim, dropout=options.get("dropout", 0.5),
-        )  # fmt: skip
+            sum(nodes) if nodes else context.in_channels,
+            context.out_channels,
+            context.width,
+            options.get("k", context.k),
+            edge_dim,
+            dropout=options.get("dropout", 0.5),
+        )
         self.categories = nodes, bonds
 
     def forward(
         self, x: Tensor, edge_index: Any, patches: Patches, edge_attr: Any = None, batch: Any = None
     ) -> Tensor:
         x, edge_attr = (
-            torch.cat([functional.one_hot(value[:, i], n) for i, n in enumerate(counts)], 1).float() if counts else value
+            torch.cat([functional.one_hot(value[:, i], n) for i, n in enumerate(counts)], 1).float()
+            if counts
+            else value
             for value, counts in zip((x, edge_attr), self.categories, strict=True)
         )
         return super().forward(x, edge_index, patches, edge_attr)
@@ -90,7 +116,14 @@ class _OneHotPSCN(PSCN):
 
 def _pscn_fields(context: Context, **options: Any) -> PatchySAN:
     chosen = {key: value for key, value in options.items() if key in _TRANSFORM_KEYS}
-    return PatchySAN(**{"k": context.k, "width": context.width, "use_attributes": not context.degree_features, **chosen})
+    return PatchySAN(
+        **{
+            "k": context.k,
+            "width": context.width,
+            "use_attributes": not context.degree_features,
+            **chosen,
+        }
+    )
 
 
 def named_model(name: str, on_nodes: bool = False, **changes: Any) -> Model:
@@ -105,9 +138,17 @@ def named_model(name: str, on_nodes: bool = False, **changes: Any) -> Model:
         kind = SubtreeKernel if name == "wl-svm" else FieldRegression
         return kind([{**setting, **changes} for setting in kind.DEFAULT_GRID])
     if name == "pscn":
-        return Candidate(_OneHotPSCN, [{**setting, **changes} for setting in _PSCN_GRID], _pscn_fields)
-    stack, grid, layer = (_NODE_STACK, _NODE_GRID, _NODE_LAYER) if on_nodes else (_GRAPH_STACK, _GRAPH_GRID, _GRAPH_LAYER)
-    settings = [{**stack, **(layer if name == "patchy" else {}), **setting, **changes} for setting in grid]
+        return Candidate(
+            _OneHotPSCN, [{**setting, **changes} for setting in _PSCN_GRID], _pscn_fields
+        )
+    stack, grid, layer = (
+        (_NODE_STACK, _NODE_GRID, _NODE_LAYER)
+        if on_nodes
+        else (_GRAPH_STACK, _GRAPH_GRID, _GRAPH_LAYER)
+    )
+    settings = [
+        {**stack, **(layer if name == "patchy" else {}), **setting, **changes} for setting in grid
+    ]
     if name == "patchy":
         return Candidate(_patchy, settings, _patchy_fields)
     return Candidate(partial(_baseline, name), settings)
@@ -136,7 +177,7 @@ def resolve_models(
         else:
             raise TypeError(
                 f"Model {name!r} must be a name, a Candidate, or a function (in_channels, "
-                f"out_channels) that builds a fresh network for each run; got '{type(model).__name__}'"
+                f"out_channels) that builds a fresh network; got '{type(model).__name__}'"
             )
     sizes = {name: len(model.grid) for name, model in resolved.items()}
     if not sizes or not all(sizes.values()):

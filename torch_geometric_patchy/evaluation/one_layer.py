@@ -20,7 +20,9 @@ class _OneLayer(torch.nn.Module):
     def __init__(self, filters: int, out_channels: int, k: int, pools: bool) -> None:
         super().__init__()
         self.conv, self.pools = PatchyConv(-1, filters, k), pools
-        self.head = torch.nn.Sequential(torch.nn.BatchNorm1d(filters), torch.nn.Linear(filters, out_channels))
+        self.head = torch.nn.Sequential(
+            torch.nn.BatchNorm1d(filters), torch.nn.Linear(filters, out_channels)
+        )
 
     def forward(self, x: Tensor, edge_index: Tensor, patches: Patches, batch: Tensor) -> Tensor:
         x = self.conv(x, edge_index, patches).relu()

@@ -11,10 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric.data import Data, InMemoryDataset
 
+from ..checks import check_patches
 from ..collection import as_in_memory
 from ..fields.jit import Int64s
 from ..inputs import EDGE_ATTRS, from_adjacency_matrix, read_structure
-from ..patches import check_patches
 from .splits import Split
 from .tasks import Task, read_targets
 
@@ -39,7 +39,9 @@ class Problem(NamedTuple):
                 elif isinstance(value, Tensor):
                     digest.update(f"{key} {value.dtype} {value.shape}".encode())
                     if value.numel():
-                        digest.update(value.to_dense().contiguous().flatten().view(torch.uint8).numpy())
+                        digest.update(
+                            value.to_dense().contiguous().flatten().view(torch.uint8).numpy().data
+                        )
                 else:
                     digest.update(f"{key} {value!r}".encode())
         return digest.hexdigest()

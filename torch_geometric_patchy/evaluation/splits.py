@@ -36,7 +36,9 @@ def make_splits(y: Tensor, stratify: bool, folds: int, seed: int) -> list[Split]
         cuts = folding(parts, shuffle=True, random_state=seed).split(ids, labels[ids])
         return [(ids[rest], ids[held]) for rest, held in cuts]
 
-    return [Split(*divide(rest, _VALIDATION_SHARE)[0], test) for rest, test in divide(usable, folds)]
+    return [
+        Split(*divide(rest, _VALIDATION_SHARE)[0], test) for rest, test in divide(usable, folds)
+    ]
 
 
 def splits_from_masks(data: Data) -> list[dict[str, Tensor]] | None:
@@ -86,8 +88,8 @@ def _read_split(fold: Any, size: int, name: str) -> Split:
         outside = ids[(ids < 0) | (ids >= size)]
         if len(outside):
             raise ValueError(
-                f"{name}: '{part}' has the index {outside[0]}, but the data set has {size} examples, "
-                f"numbered from 0"
+                f"{name}: '{part}' has the index {outside[0]}, but the data set has {size} "
+                f"examples, numbered from 0"
             )
         checked.append(ids.astype(np.int64))
     repeated = np.flatnonzero(np.bincount(np.concatenate(checked)) > 1)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import torch
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 from torch.nn import functional
@@ -28,7 +27,7 @@ class Task:
     def loss(self, out: Tensor, y: Tensor) -> Tensor:
         if out.shape != (len(y), self.out_channels):
             raise ValueError(
-                f"The model must return shape [{len(y)}, {self.out_channels}], got {list(out.shape)}"
+                f"The model must return shape {[len(y), self.out_channels]}, got {list(out.shape)}"
             )
         if self.kind == "classification":
             return functional.cross_entropy(out, y)
@@ -59,7 +58,9 @@ class Task:
         return float(sum(areas) / len(areas))
 
 
-def read_targets(y: Tensor, kind: str | None, metric: str | None, on_nodes: bool) -> tuple[Task, Tensor]:
+def read_targets(
+    y: Tensor, kind: str | None, metric: str | None, on_nodes: bool
+) -> tuple[Task, Tensor]:
     """Recognize the task of `y`, which has a row per example, and bring `y` into its form."""
     known = y[~y.isnan()]
     zero_or_one = bool(((known == 0) | (known == 1)).all())
@@ -79,7 +80,10 @@ def read_targets(y: Tensor, kind: str | None, metric: str | None, on_nodes: bool
             raise ValueError("Classification needs one whole number in 'y' for each example")
         if on_nodes and y.min() < 0:
             classes, numbers = y.clamp(min=-1).flatten().unique(return_inverse=True)
-            classes, numbers = classes[1:], numbers - 1  # Nodes with a negative class have no label.
+            classes, numbers = (
+                classes[1:],
+                numbers - 1,
+            )  # Nodes with a negative class have no label.
         else:
             classes, numbers = y.flatten().unique(return_inverse=True)
         if len(classes) < 2:

@@ -84,7 +84,9 @@ def _examples(graphs: Sequence[Data], split: Split, task: Task, budget: Budget) 
     size = max(2, min(budget.batch_size, len(split.train) // _MIN_STEPS_PER_EPOCH))
     train, validation, test = ([graphs[i] for i in ids] for ids in split)
     # Batch normalization cannot train on a last batch of one graph.
-    loader = DataLoader(train, size, shuffle=True, drop_last=len(train) % size < size / 2 < len(train))
+    loader = DataLoader(
+        train, size, shuffle=True, drop_last=len(train) % size < size / 2 < len(train)
+    )
     held_out = [list(DataLoader(part, budget.batch_size)) for part in (validation, test)]
     return [_Examples(batches, slice(None)) for batches in (loader, *held_out)]
 
@@ -168,9 +170,13 @@ def _target_scale(training: _Examples, task: Task, device: str) -> tuple[Tensor,
 
 
 def _optimizer(
-    model: Module, steps: int, optimizer: str = "adamw", lr: float = 5e-3, weight_decay: float = 0.01
+    model: Module,
+    steps: int,
+    optimizer: str = "adamw",
+    lr: float = 5e-3,
+    weight_decay: float = 0.01,
 ) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
-    """Adam or AdamW with a warm-up and a cosine decay, or the paper's RMSprop at a constant rate."""
+    """Adam or AdamW with warm-up and cosine decay, or the paper's RMSprop at a constant rate."""
     chosen: torch.optim.Optimizer
     if check_choice("optimizer", optimizer, ("adamw", "adam", "rmsprop")) == "rmsprop":
         chosen = torch.optim.RMSprop(model.parameters(), lr, alpha=0.9, weight_decay=weight_decay)

@@ -21,7 +21,7 @@ _MIN_WORK_PER_TASK, _MAX_WORK_PER_TASK = 4_000, 100_000
 
 
 class Fields(NamedTuple):
-    """The `slots` of `labeling.Labeled`, and the result of `find_links` for them if it was asked."""
+    """The `slots` of `labeling.Labeled`, and their `find_links` if edges were asked for."""
 
     slots: Int32s
     links: Int32s | None = None
@@ -37,7 +37,7 @@ def check_size(num_graphs: int, num_nodes: int, num_edges: int, settings: Settin
     num_fields = num_nodes if settings.width is None else settings.width * num_graphs
     if num_fields * settings.k > MAX_SLOTS:
         raise ValueError(
-            f"{num_fields:,} fields of k={settings.k} are more than the limit of {MAX_SLOTS:,} slots "
+            f"{num_fields:,} fields of k={settings.k} pass the limit of {MAX_SLOTS:,} slots "
             f"for one call. Use a smaller 'k' or 'width'."
         )
 
@@ -64,14 +64,20 @@ def build_fields(
 
 
 def build_in_chunks(
-    graphs: GraphSet, settings: Settings, edges: bool, threads: int, advance: Callable[[int], object]
+    graphs: GraphSet,
+    settings: Settings,
+    edges: bool,
+    threads: int,
+    advance: Callable[[int], object],
 ) -> Fields:
     """`build_fields` for a named labeling, on threads. `advance` hears of each finished chunk."""
     if settings.labeling in CENTRALITIES:
         threads = 1  # igraph holds the GIL, and hears Ctrl-C only on the main thread.
     work = graphs.node_ptr + graphs.edge_ptr // 4
     per_task = np.clip(work[-1] // (4 * threads), _MIN_WORK_PER_TASK, _MAX_WORK_PER_TASK)
-    num_tasks = -(-work[-1] // (per_task * threads)) * threads if work[-1] > _MIN_WORK_PER_TASK else 1
+    num_tasks = (
+        -(-work[-1] // (per_task * threads)) * threads if work[-1] > _MIN_WORK_PER_TASK else 1
+    )
     inner = np.searchsorted(work, np.arange(1, num_tasks) * work[-1] // num_tasks)
     chunks = list(pairwise(sorted({0, *inner.tolist(), graphs.num_graphs})))
 

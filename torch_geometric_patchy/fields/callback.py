@@ -22,7 +22,7 @@ class _ByName(NamedTuple):
 
 
 def python_call(module: str, function: str) -> Callable[[Int32s, Int32s], bool]:
-    """Let compiled code call a function from bytes to bytes as `succeeded = call(question, answer)`.
+    """Let compiled code call a bytes-to-bytes function as `succeeded = call(question, answer)`.
 
     The arrays are contiguous and travel as bytes. After a failure the kernel should return, which
     frees its arrays, and end in `raise_python_error`. Numba's `objmode` would do the same job, but

@@ -42,7 +42,9 @@ def label_within_fields(
     for sets in assemble_neighborhoods(union, places, roots, settings.k, settings.direction):
         sets = _cut(sets, _ranks(*induce(union, sets), sets, settings, label), places, settings.k)
         subgraphs, edges = induce(union, sets)
-        positions = _normalize(subgraphs, sets, _ranks(subgraphs, edges, sets, settings, label), settings)
+        positions = _normalize(
+            subgraphs, sets, _ranks(subgraphs, edges, sets, settings, label), settings
+        )
         new_hop = np.diff(sets.hops, prepend=0) > 0
         row = rows[sets.owners()]
         slots[row, positions] = 2 * (sets.nodes - offsets[sets.nodes])
@@ -54,7 +56,9 @@ def label_within_fields(
 def _check_hubs(graphs: GraphSet, union: GraphSet, settings: Settings) -> None:
     """Every neighbor of a hub may assemble all the others, so the work is quadratic."""
     ends = {"in": [union.target], "out": [union.source], "both": [union.source, union.target]}
-    degree = np.max([np.bincount(e, minlength=union.num_nodes) for e in ends[settings.direction]], 0)
+    degree = np.max(
+        [np.bincount(e, minlength=union.num_nodes) for e in ends[settings.direction]], 0
+    )
     starts = graphs.node_ptr[:-1][np.diff(graphs.node_ptr) > 0]
     if len(starts) == 0:
         return
@@ -100,7 +104,9 @@ def _cut(sets: Neighborhoods, ranks: Int32s, places: Int32s, k: int) -> Neighbor
     return Neighborhoods(ptr, sets.nodes[kept], sets.hops[kept])
 
 
-def _normalize(subgraphs: GraphSet, sets: Neighborhoods, ranks: Int32s, settings: Settings) -> Int64s:
+def _normalize(
+    subgraphs: GraphSet, sets: Neighborhoods, ranks: Int32s, settings: Settings
+) -> Int64s:
     """Each node's slot: its canonical place in the subgraph colored by hop and rank."""
     proper = subgraphs.source != subgraphs.target
     colored = subgraphs._replace(

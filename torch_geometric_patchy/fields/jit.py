@@ -39,7 +39,7 @@ class _UnsignedIndices(compiler_machinery.FunctionPass):
     def run_pass(self, state: Any) -> bool:
         def unsigned(index: Any) -> Any:
             if isinstance(index, types.BaseTuple):
-                return types.BaseTuple.from_types([unsigned(part) for part in index])
+                return types.BaseTuple.from_types([unsigned(part) for part in cast(Any, index)])
             return types.uintp if isinstance(index, types.Integer) else index
 
         for node, signature in list(state.calltypes.items()):
@@ -76,7 +76,7 @@ def kernel(function: Function) -> Function:
 
 
 def _inner(function: Function, **options: bool) -> Function:
-    dispatcher = _njit(no_cpython_wrapper=True, **options)(function)
+    dispatcher: Any = _njit(no_cpython_wrapper=True, **options)(function)
     get_call_template = dispatcher.get_call_template
 
     def widened(args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

@@ -20,7 +20,7 @@ def as_rows(values: NDArray[Any]) -> Int32s:
         narrow = values.itemsize <= 4
     else:
         narrow = values.size == 0 or (
-            -_EXACT_IN_FLOAT32 <= values.min() and values.max() <= _EXACT_IN_FLOAT32
+            values.min() >= -_EXACT_IN_FLOAT32 and values.max() <= _EXACT_IN_FLOAT32
         )
     if narrow:
         return np.ascontiguousarray(values, np.float32).view(np.int32)

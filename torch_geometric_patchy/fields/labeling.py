@@ -33,7 +33,9 @@ def label_and_assemble(graphs: GraphSet, settings: Settings) -> Labeled:
     if settings.labeling == "wl":
         rounds = UNTIL_STABLE if settings.wl_iterations is None else settings.wl_iterations
     width, num_nodes = settings.width, graphs.num_nodes
-    slots = np.empty((num_nodes if width is None else width * graphs.num_graphs, settings.k), np.int32)
+    slots = np.empty(
+        (num_nodes if width is None else width * graphs.num_graphs, settings.k), np.int32
+    )
     slots.fill(DUMMY)
     ranks, places = np.empty(num_nodes, np.int32), np.empty(num_nodes, np.int32)
     is_canonical = fill_fields(

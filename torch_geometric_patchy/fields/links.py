@@ -3,8 +3,8 @@
 import numpy as np
 
 from .adjacency import own_edges
-from .graphs import GraphSet
 from .callback import handle_signals, raise_python_error
+from .graphs import GraphSet
 from .jit import Int32s, Int64s, kernel, zeros
 from .sorting import ITEM, rank_by_rows
 
@@ -18,8 +18,8 @@ def find_links(
     """Return a row for each edge inside each set, and the bounds of each graph's rows.
 
     Graph `g` has the sets `set_ptr[g]` to `set_ptr[g + 1]`, and set `s` has the nodes
-    `members[member_ptr[s] : member_ptr[s + 1]]`, where -1 is no node. A row holds the source's index
-    among its graph's members, the target's index in the set, and the edge's id in its graph.
+    `members[member_ptr[s] : member_ptr[s + 1]]`, where -1 is no node. A row holds the source's
+    index among its graph's members, the target's index in the set, and the edge's id in its graph.
     Parallel edges that point the same way follow the order of their `edge_rows`.
     """
     link_ptr = np.empty(len(set_ptr), np.int64)

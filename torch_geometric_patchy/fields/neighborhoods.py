@@ -39,9 +39,18 @@ def assemble_neighborhoods(
         ptr = np.zeros(len(roots) + 1, np.int64)
         nodes, hops = np.empty((2, budget + len(places) + k + 1), np.int32)
         done = _fill_neighborhoods(
-            graph.source, graph.target, order, places, FOLLOW[direction], roots, k, budget,
-            ptr, nodes, hops,
-        )  # fmt: skip
+            graph.source,
+            graph.target,
+            order,
+            places,
+            FOLLOW[direction],
+            roots,
+            k,
+            budget,
+            ptr,
+            nodes,
+            hops,
+        )
         yield Neighborhoods(ptr[: done + 1], order[nodes[: ptr[done]]], hops[: ptr[done]].copy())
         roots = roots[done:]
 

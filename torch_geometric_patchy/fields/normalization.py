@@ -26,7 +26,9 @@ class FieldGraph(NamedTuple):
 
 @allocating
 def new_field_graph(num_nodes: int, k: int) -> FieldGraph:
-    graph = Adjacency(np.empty(k + 1, np.int32), np.empty(k * k, np.int32), np.empty(k * k, np.int32))
+    graph = Adjacency(
+        np.empty(k + 1, np.int32), np.empty(k * k, np.int32), np.empty(k * k, np.int32)
+    )
     matrix = np.empty(k * k, np.int32)
     return FieldGraph(matrix, zeros(num_nodes), graph, new_partition(k), new_workspace(k, k * k))
 

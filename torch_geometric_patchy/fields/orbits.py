@@ -32,10 +32,14 @@ def order_by_one_mark(cells: Int64s, arcs: Int64s) -> Int64s | None:
     source, target, kinds = np.ascontiguousarray(arcs.T)
     edge_rows = kinds.astype(np.int32)[:, None]
     piece = GraphSet(
-        np.array([0, size]), np.array([0, len(arcs)]), source, target, np.empty((size, 0), np.int32),
+        np.array([0, size]),
+        np.array([0, len(arcs)]),
+        source,
+        target,
+        np.empty((size, 0), np.int32),
         edge_rows if (kinds != kinds[0]).any() else np.empty((len(arcs), 0), np.int32),
         (2 * cells).astype(np.int32)[:, None],
-    )  # fmt: skip
+    )
 
     def order_with_mark(node: int) -> Int64s | None:
         rows = piece.label_rows.copy()

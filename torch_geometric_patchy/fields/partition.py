@@ -16,8 +16,8 @@ NUM_ITEMS, NUM_CELLS, NUM_CUTS = 0, 1, 2
 class Partition(NamedTuple):
     """Cell `c` holds the items `order[cells[c].start : cells[c].stop]`.
 
-    `cuts` are the boundaries made since refinement last looked, as sort entries. `counts` is indexed
-    by `NUM_ITEMS`, `NUM_CELLS` and `NUM_CUTS`. `hits` and `marked` are zero between calls.
+    `cuts` are the boundaries made since refinement last looked, as sort entries. `counts` is
+    indexed by `NUM_ITEMS`, `NUM_CELLS` and `NUM_CUTS`. `hits` and `marked` are zero between calls.
     """
 
     order: Int32s

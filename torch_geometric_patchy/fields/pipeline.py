@@ -1,11 +1,9 @@
 """The compiled path from graphs to fields: label, order, select, assemble, normalize."""
 
-import numpy as np
-
 from .adjacency import Adjacency, OwnedEdges, build_adjacency, own_edges
 from .assembly import Reach, assemble, build_reach
-from .canonical import CANONICAL, FAILED, order_canonically
 from .callback import handle_signals, raise_python_error
+from .canonical import CANONICAL, FAILED, order_canonically
 from .jit import Int32s, Int64s, in_place, kernel, zeros
 from .normalization import FieldGraph, color_field, new_field_graph, ties_matter
 from .partition import is_discrete, new_partition, rank_of, split_by_rows
@@ -86,7 +84,9 @@ def fill_fields(
             subgraph = new_field_graph(size, min(slots.shape[1], size))
             out = slots[first_row : first_row + count]
             step = 0 if width < 0 else stride
-            if not _fill_slots(reach, edges, subgraph, order, place, rank, step, out, buffers, zeros(size)):
+            if not _fill_slots(
+                reach, edges, subgraph, order, place, rank, step, out, buffers, zeros(size)
+            ):
                 worst = FAILED
     if worst == FAILED:
         raise_python_error()
@@ -108,9 +108,16 @@ def _fill_slots(
 ) -> bool:
     """One graph's fields, for each node if `stride` is 0. False if Python raised an exception."""
     k = slots.shape[1]
-    field, hops, nodes, colors = buffers[:k], buffers[k : 2 * k], buffers[2 * k : 3 * k], buffers[3 * k :]
+    field, hops, nodes, colors = (
+        buffers[:k],
+        buffers[k : 2 * k],
+        buffers[2 * k : 3 * k],
+        buffers[3 * k :],
+    )
     for f in range(len(slots)):
-        if (f + 1) % _FIELDS_BETWEEN_SIGNAL_CHECKS == 0 and not handle_signals(field[:0], field[:0]):
+        if (f + 1) % _FIELDS_BETWEEN_SIGNAL_CHECKS == 0 and not handle_signals(
+            field[:0], field[:0]
+        ):
             return False
         count = assemble(reach, f * stride if stride else place[f], k, field, hops, seen_by)
         nodes[0] = order[field[0]]
@@ -122,9 +129,14 @@ def _fill_slots(
             slots[f, i] = 2 * node + new_hop
             color += new_hop | (rank[node] != last_rank)
             colors[i], last_rank = color, rank[node]
-        if color < count - 1 and ties_matter(edges, nodes, colors, count, subgraph.matrix, subgraph.slot_of):
+        if color < count - 1 and ties_matter(
+            edges, nodes, colors, count, subgraph.matrix, subgraph.slot_of
+        ):
             color_field(subgraph, colors, count)
-            if order_canonically(subgraph.graph, subgraph.partition, subgraph.workspace, True) == FAILED:
+            if (
+                order_canonically(subgraph.graph, subgraph.partition, subgraph.workspace, True)
+                == FAILED
+            ):
                 return False
             for i in range(count):
                 slots[f, i] = 2 * nodes[subgraph.partition.order[i]] + (slots[f, i] & 1)

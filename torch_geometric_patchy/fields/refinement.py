@@ -73,7 +73,7 @@ def refine(
 ) -> None:
     """Run rounds of 1-WL after `split_by_degree` and any other splits.
 
-    Each round orders the nodes of a cell by their sorted neighbor ranks, just as a full round would.
+    Each round orders the nodes of a cell by their sorted neighbor ranks, as a full round would.
     It looks only at the cells that the last round split, and never at the largest part of one, so
     all rounds together visit an arc O(log n) times.
     """

@@ -150,7 +150,7 @@ def _nauty(colors: Int64s, edges: Int64s) -> list[int]:
     for u, v in edges.tolist():
         neighbors[u].append(v)
     # pynauty leaks memory on a graph of one color, so an isolated node adds a second.
-    cells = [set() for _ in range(colors.max() + 1)] + [{len(colors)}]
+    cells: list[set[int]] = [set() for _ in range(colors.max() + 1)] + [{len(colors)}]
     for node, color in enumerate(colors.tolist()):
         cells[color].add(node)
     graph = pynauty.Graph(len(colors) + 1, adjacency_dict=neighbors, vertex_coloring=cells)

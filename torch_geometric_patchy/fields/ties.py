@@ -10,7 +10,7 @@ from .sorting import ITEM, rank_by_rows
 
 @in_place
 def _find_arc(graph: Adjacency, node: int, neighbor: int) -> int:
-    low, high = np.int64(graph.first[node]), graph.first[node + 1] - 1
+    low, high = graph.first[node], graph.first[node + 1] - 1
     while low < high:
         middle = (low + high) >> 1
         if graph.neighbor[middle] < neighbor:

@@ -7,11 +7,10 @@ from torch_geometric.nn import Linear
 from torch_geometric.typing import Adj
 
 from ..arguments import check_flag, check_integer, check_optional_integer, check_probability
+from ..checks import check_edges, check_nodes
 from ..fields.builder import MAX_K
-from ..patches import (
-    RELOAD, Patches, check_edges, check_format, check_nodes, has_field_per_node, padded_index,
-    patch_hops, select_slots,
-)  # fmt: skip
+from ..gather import select_slots
+from ..patches import RELOAD, Patches, check_format, has_field_per_node, padded_index, patch_hops
 from .edge_branch import EdgeBranch
 from .encoder import as_features
 from .ops import neighbor_sum, slot_product
@@ -80,7 +79,9 @@ class PatchyConv(torch.nn.Module):
         dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        self.in_channels = -1 if in_channels == -1 else check_integer("in_channels", in_channels, 1, also="-1")
+        self.in_channels = (
+            -1 if in_channels == -1 else check_integer("in_channels", in_channels, 1, also="-1")
+        )
         self.out_channels = check_integer("out_channels", out_channels, 1)
         self.k = check_integer("k", k, 1, MAX_K)
         self.edge_dim = check_optional_integer("edge_dim", edge_dim, 0)
@@ -90,12 +91,16 @@ class PatchyConv(torch.nn.Module):
         self.neighbors = check_flag("neighbors", neighbors)
         self.dropout = check_probability("dropout", dropout)
         if num_bases and num_hops:
-            raise ValueError("'num_bases' and 'num_hops' are two ways to share weights. Choose one.")
+            raise ValueError(
+                "'num_bases' and 'num_hops' are two ways to share weights. Choose one."
+            )
 
         self._num_matrices = num_bases or (num_hops + 1 if num_hops else k)
         self.lin = Linear(max(self._num_matrices * in_channels, -1), out_channels, bias=bias)
         self.mix = Parameter(torch.empty(k, num_bases)) if num_bases else None
-        self.lin_score = Linear(in_channels, 1, bias=False, weight_initializer="glorot") if attention else None
+        self.lin_score = (
+            Linear(in_channels, 1, bias=False, weight_initializer="glorot") if attention else None
+        )
         self.lin_neighbors = Linear(in_channels, out_channels, bias=False) if neighbors else None
         self.edge_branch = None if edge_dim is None else EdgeBranch(k, edge_dim, out_channels)
         self._reset_mix()
@@ -123,7 +128,7 @@ class PatchyConv(torch.nn.Module):
         self, x: Tensor, edge_index: Adj | None, patches: Patches, edge_attr: Tensor | None = None
     ) -> Tensor:
         r"""Runs the layer. :obj:`edge_index` lets it refuse the fields of another graph; pass
-        :obj:`None` to skip that check. :obj:`edge_attr` is read only if :obj:`edge_dim` is positive.
+        :obj:`None` to skip that check. :obj:`edge_attr` needs a positive :obj:`edge_dim`.
         """
         x = self._checked_input(x, patches)
         edge_index = check_edges(edge_index, patches)
@@ -139,7 +144,9 @@ class PatchyConv(torch.nn.Module):
             out = self._shared_product(x, index, weight, patches)
         if self.lin_neighbors is not None:
             around = self._neighbor_term(x, edge_index)
-            out = out + (around if has_field_per_node(patches) else select_slots(around, all_slots[:, 0]))
+            out = out + (
+                around if has_field_per_node(patches) else select_slots(around, all_slots[:, 0])
+            )
         if self.edge_branch is not None:
             out = out + self.edge_branch(edge_index, patches, edge_attr)
         return out if self.lin.bias is None else out + self.lin.bias.to(out.dtype)
@@ -156,7 +163,9 @@ class PatchyConv(torch.nn.Module):
             self.lin.in_channels = self.lin.weight.size(1)
             self.in_channels = self.lin.in_channels // self._num_matrices
         if x.size(1) != self.in_channels:
-            raise ValueError(f"This layer has in_channels={self.in_channels}, but 'x' has {x.size(1)}")
+            raise ValueError(
+                f"This layer has in_channels={self.in_channels}, but 'x' has {x.size(1)}"
+            )
         return x
 
     def _shared_product(self, x: Tensor, index: Tensor, weight: Tensor, patches: Patches) -> Tensor:
@@ -174,7 +183,9 @@ class PatchyConv(torch.nn.Module):
             mix = self.mix.t()
         else:
             assert scale is not None
-            return functional.linear((select_slots(x, index) * scale.unsqueeze(2)).flatten(1), weight)
+            return functional.linear(
+                (select_slots(x, index) * scale.unsqueeze(2)).flatten(1), weight
+            )
         if scale is not None:
             mix = mix * scale.unsqueeze(1)
         count, k = self._num_matrices, self.k
@@ -182,7 +193,9 @@ class PatchyConv(torch.nn.Module):
             return functional.linear((mix @ select_slots(x, index)).flatten(1), weight)
         # Wide features are cheaper to gather after the matrices have narrowed them.
         matrices = weight.view(self.out_channels, count, -1).transpose(0, 1).flatten(0, 1)
-        narrowed = select_slots(functional.linear(x, matrices), index).view(-1, k * count, self.out_channels)
+        narrowed = select_slots(functional.linear(x, matrices), index).view(
+            -1, k * count, self.out_channels
+        )
         return (mix.transpose(-1, -2).flatten(-2).unsqueeze(-2) @ narrowed).squeeze(1)
 
     def _neighbor_term(self, x: Tensor, edge_index: Tensor | None) -> Tensor:
@@ -190,14 +203,29 @@ class PatchyConv(torch.nn.Module):
             raise ValueError("A layer with neighbors=True needs 'edge_index', but it is None")
         assert self.lin_neighbors is not None
         source, target = edge_index.long()
-        degree = torch.zeros(x.size(0), device=x.device).index_add_(0, target, torch.ones(1, device=x.device).expand(target.size(0)))
+        degree = torch.zeros(x.size(0), device=x.device).index_add_(
+            0, target, torch.ones(1, device=x.device).expand(target.size(0))
+        )
         total = neighbor_sum(self.lin_neighbors(x), source, target)
         return total * degree.clamp(min=1).rsqrt().unsqueeze(1).to(total.dtype)
 
     def __repr__(self) -> str:
-        defaults = {"edge_dim": None, "num_bases": None, "num_hops": None, "attention": False, "neighbors": False, "dropout": 0}
-        options = "".join(f", {name}={getattr(self, name)}" for name, default in defaults.items() if getattr(self, name) != default)
-        return f"{type(self).__name__}({self.in_channels}, {self.out_channels}, k={self.k}{options})"
+        defaults = {
+            "edge_dim": None,
+            "num_bases": None,
+            "num_hops": None,
+            "attention": False,
+            "neighbors": False,
+            "dropout": 0,
+        }
+        options = "".join(
+            f", {name}={getattr(self, name)}"
+            for name, default in defaults.items()
+            if getattr(self, name) != default
+        )
+        return (
+            f"{type(self).__name__}({self.in_channels}, {self.out_channels}, k={self.k}{options})"
+        )
 
 
 def _softmax_within_hops(scores: Tensor, hops: Tensor) -> Tensor:
@@ -206,4 +234,6 @@ def _softmax_within_hops(scores: Tensor, hops: Tensor) -> Tensor:
     blank = scores.new_zeros(scores.size(0), scores.size(1) + 1)
     top = blank.scatter_reduce(1, group, scores.detach(), "amax", include_self=False)
     exp = (scores - top.gather(1, group)).exp()
-    return exp / blank.to(exp.dtype).scatter_reduce(1, group, exp, "mean", include_self=False).gather(1, group)
+    return exp / blank.to(exp.dtype).scatter_reduce(
+        1, group, exp, "mean", include_self=False
+    ).gather(1, group)

@@ -5,7 +5,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric.nn import Linear
 
-from ..patches import Patches, read_links
+from ..gather import link_attributes
+from ..patches import Patches, link_entries
 from .encoder import as_features
 from .ops import is_eager_cpu
 
@@ -24,9 +25,13 @@ class EdgeBranch(torch.nn.Module):
     def reset_parameters(self) -> None:
         self.lin.reset_parameters()
 
-    def forward(self, edge_index: Tensor | None, patches: Patches, edge_attr: Tensor | None) -> Tensor:
-        features = as_features(edge_attr, "edge_attr") if self.edge_dim and edge_attr is not None else None
-        entry, values = read_links(edge_index, patches, features)
+    def forward(
+        self, edge_index: Tensor | None, patches: Patches, edge_attr: Tensor | None
+    ) -> Tensor:
+        entry = link_entries(patches)
+        values = None
+        if self.edge_dim and edge_attr is not None:
+            values = link_attributes(edge_index, patches, as_features(edge_attr, "edge_attr"))
         if self.edge_dim and (values is None or values.size(1) != self.edge_dim):
             found = "None" if values is None else f"{values.size(1)} columns"
             raise ValueError(
@@ -47,8 +52,10 @@ class EdgeBranch(torch.nn.Module):
     def _sparse_is_faster(self, num_links: int, num_fields: int) -> bool:
         pairs, out_channels = self.k * self.k, self.lin.out_channels
         dense = num_fields * pairs * self.edge_dim * (out_channels + _GROUPING_COST)
-        per_link = self.edge_dim * out_channels + _GROUPING_COST * (self.edge_dim + 2 * out_channels)
-        return 0 < num_links and num_links * per_link + pairs * _PAIR_COST < dense
+        per_link = self.edge_dim * out_channels + _GROUPING_COST * (
+            self.edge_dim + 2 * out_channels
+        )
+        return num_links > 0 and num_links * per_link + pairs * _PAIR_COST < dense
 
     def _add_by_pair(self, out: Tensor, entry: Tensor, values: Tensor, weight: Tensor) -> Tensor:
         """One product for each pair of slots, over just the fields that have an edge there."""
@@ -57,5 +64,7 @@ class EdgeBranch(torch.nn.Module):
         used, counts = pair.unique_consecutive(return_counts=True)
         matrices = weight.t().reshape(pairs, self.edge_dim, -1).index_select(0, used).unbind()
         groups = values.index_select(0, order).split(counts.tolist())
-        products = torch.cat([group @ matrix for group, matrix in zip(groups, matrices, strict=True)])
+        products = torch.cat(
+            [group @ matrix for group, matrix in zip(groups, matrices, strict=True)]
+        )
         return out.index_add(0, entry[order] // pairs, products)

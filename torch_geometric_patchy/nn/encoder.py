@@ -12,8 +12,8 @@ def as_features(value: Tensor, name: str) -> Tensor:
     """A dense float matrix with a row per node or edge."""
     if not value.is_floating_point():
         raise ValueError(
-            f"'{name}' has dtype {value.dtype}, and integers are codes, not amounts: embed first, for "
-            f"example with 'CategoricalEncoder', or call '.float()' if they are amounts."
+            f"'{name}' has dtype {value.dtype}, and integers are codes, not amounts: embed "
+            f"first, for example with 'CategoricalEncoder'. If they are amounts, call '.float()'."
         )
     if value.dim() > 2:
         raise ValueError(f"'{name}' must have one or two dimensions, got shape {list(value.shape)}")
@@ -44,7 +44,8 @@ class CategoricalEncoder(torch.nn.Module):
         check_integer("len(num_categories)", len(counts), 1)
         self.out_channels = check_integer("out_channels", out_channels, 1)
         self.tables = torch.nn.ModuleList(
-            torch.nn.Embedding(check_integer("num_categories", count, 1), out_channels) for count in counts
+            torch.nn.Embedding(check_integer("num_categories", count, 1), out_channels)
+            for count in counts
         )
         self.reset_parameters()
 

@@ -13,11 +13,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..fields.jit import kernel
-from ..patches import select_slots
+from ..gather import select_slots
 
 _CHUNK_BYTES, _ROUND_ROWS = 1 << 22, 128
 _MIN_ONEDNN_SIZE = 4096
-_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(
+    torch.ops.mkldnn, "_linear_pointwise"
+)
 
 
 def is_eager_cpu(x: Tensor) -> bool:
@@ -28,6 +30,8 @@ def is_eager_cpu(x: Tensor) -> bool:
         and type(x) in (Tensor, torch.nn.Parameter)
         and not torch.jit.is_tracing()
         and not torch._C._are_functorch_transforms_active()
+        and not torch._C._functorch.is_legacy_batchedtensor(x)
+        and torch.autograd.forward_ad._current_level < 0
     )
 
 
@@ -37,9 +41,12 @@ def _suits_kernel(x: Tensor) -> bool:
 
 @kernel
 def _add_rows(
-    out: NDArray[Any], target: NDArray[Any], x: NDArray[Any], source: NDArray[Any] | None,
+    out: NDArray[Any],
+    target: NDArray[Any],
+    x: NDArray[Any],
+    source: NDArray[Any] | None,
     scale: NDArray[Any] | None,
-) -> None:  # fmt: skip
+) -> None:
     for e in range(len(target)):
         row = e if source is None else source[e]
         if not (0 <= target[e] < len(out) and 0 <= row < len(x)):
@@ -64,10 +71,18 @@ def neighbor_sum(x: Tensor, source: Tensor, target: Tensor, scale: Tensor | None
 
 class _NeighborSum(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, source: Tensor, target: Tensor, scale: Tensor | None) -> Tensor:
+    def forward(
+        ctx: Any, x: Tensor, source: Tensor, target: Tensor, scale: Tensor | None
+    ) -> Tensor:
         ctx.save_for_backward(source, target, scale)
         out = x.new_zeros(x.shape)
-        _add_rows(out.numpy(), _array(target), _array(x), _array(source), None if scale is None else _array(scale))
+        _add_rows(
+            out.numpy(),
+            _array(target),
+            _array(x),
+            _array(source),
+            None if scale is None else _array(scale),
+        )
         return out
 
     @staticmethod
@@ -89,13 +104,18 @@ def _plain_product(x: Tensor, index: Tensor, weight: Tensor) -> Tensor:
 
 def _linear(rows: Tensor, weight: Tensor) -> Tensor:
     """`rows @ weight.T`. On AMD processors oneDNN is twice as fast as the MKL behind `torch.mm`."""
-    if _HAS_ONEDNN and torch.backends.mkldnn.enabled and rows.dtype == torch.float32 and rows.numel() >= _MIN_ONEDNN_SIZE:
+    if (
+        _HAS_ONEDNN
+        and torch.backends.mkldnn.enabled
+        and rows.dtype == torch.float32
+        and rows.numel() >= _MIN_ONEDNN_SIZE
+    ):
         return torch.ops.mkldnn._linear_pointwise(rows, weight, None, "none", [], "")
     return rows @ weight.t()
 
 
 def _chunks(rows: Tensor, weight: Tensor) -> list[Tensor]:
-    """Parts whose gathered slots fit the cache. oneDNN compiles for each shape, so sizes are round."""
+    """Parts that fit the cache once gathered. oneDNN compiles each shape, so sizes are round."""
     size = _CHUNK_BYTES * torch.get_num_threads() // (weight.size(1) * weight.itemsize)
     *parts, last = rows.split(max(2, size // _ROUND_ROWS) * _ROUND_ROWS)
     missing = -len(last) % _ROUND_ROWS if len(rows) > _ROUND_ROWS else 0
@@ -138,5 +158,7 @@ class _ChunkedProduct(torch.autograd.Function):
                     grad_weight += _linear(above.t(), gathered.t())
                 if needs_x:
                     spread = _linear(above, weight.t()).view(chunk.numel(), x.size(1))
-                    _add_rows(grad_padded.numpy(), _array(chunk.flatten()), spread.numpy(), None, None)
+                    _add_rows(
+                        grad_padded.numpy(), _array(chunk.flatten()), spread.numpy(), None, None
+                    )
         return grad_padded[1:], None, grad_weight

@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn import Module
 from torch_geometric.typing import Adj
 
-from ..patches import HEADER, RELOAD, Patches, check_format, check_nodes, graph_of_field, has_field_per_node
+from ..checks import check_nodes
+from ..patches import HEADER, RELOAD, Patches, check_format, graph_of_field, has_field_per_node
 from .conv import PatchyConv
 from .encoder import encoded_size
 from .stack import Stack
@@ -70,12 +71,31 @@ class PatchyNet(Stack):
         if edge_dim is None and edge_encoder is not None:
             edge_dim = encoded_size(edge_encoder)
             if edge_dim is None:
-                raise ValueError("Set 'edge_dim' to the number of features that 'edge_encoder' returns")
-        new_conv = partial(PatchyConv, hidden_channels, hidden_channels, k, edge_dim, dropout=slot_dropout, **kwargs)
+                raise ValueError(
+                    "Set 'edge_dim' to the number of features that 'edge_encoder' returns"
+                )
+        new_conv = partial(
+            PatchyConv,
+            hidden_channels,
+            hidden_channels,
+            k,
+            edge_dim,
+            dropout=slot_dropout,
+            **kwargs,
+        )
         super().__init__(
-            new_conv, in_channels, hidden_channels, num_layers, out_channels, node_encoder,
-            edge_encoder, pool, norm, residual, dropout,
-        )  # fmt: skip
+            new_conv,
+            in_channels,
+            hidden_channels,
+            num_layers,
+            out_channels,
+            node_encoder,
+            edge_encoder,
+            pool,
+            norm,
+            residual,
+            dropout,
+        )
 
     def forward(
         self,
@@ -89,7 +109,9 @@ class PatchyNet(Stack):
         be left out.
         """
         if not has_field_per_node(check_format(patches)):
-            raise ValueError(f"PatchyNet needs one field per node. Use PatchySAN(width=None). {RELOAD}")
+            raise ValueError(
+                f"PatchyNet needs one field per node. Use PatchySAN(width=None). {RELOAD}"
+            )
         check_nodes(x, patches)
         edge_attr = self.encode_edges(edge_attr)
         return self.run(

@@ -7,7 +7,8 @@ from torch_geometric.nn.inits import reset
 from torch_geometric.typing import Adj
 
 from ..arguments import check_integer, check_optional_integer, check_probability
-from ..patches import FIELDS, HEADER, RELOAD, Patches, check_edges, check_format, has_field_per_node, require
+from ..checks import check_edges, require
+from ..patches import FIELDS, HEADER, RELOAD, Patches, check_format, has_field_per_node
 from .conv import PatchyConv
 from .edge_branch import EdgeBranch
 
@@ -25,8 +26,8 @@ class PSCN(torch.nn.Module):
         width (int): The :obj:`width` of the transform. Below 10, it is also the size of the
             filters along the sequence.
         k (int, optional): The field size of the transform. (default: :obj:`10`)
-        edge_dim (int, optional): Adds the paper's second branch, on the edge tensor, which joins the
-            first before the dense layer. See :class:`PatchyConv`. (default: :obj:`None`)
+        edge_dim (int, optional): Adds the paper's second branch, on the edge tensor, which joins
+            the first before the dense layer. See :class:`PatchyConv`. (default: :obj:`None`)
         dropout (float, optional): Dropout after the dense layer. (default: :obj:`0.5`)
 
     Example:
@@ -51,7 +52,9 @@ class PSCN(torch.nn.Module):
         self.width = check_integer("width", width, 1)
         self.conv = PatchyConv(in_channels, _FIELD_FILTERS, k)
         edge_dim = check_optional_integer("edge_dim", edge_dim, 0)
-        self.edge_conv = None if edge_dim is None else EdgeBranch(k, edge_dim, _FIELD_FILTERS, bias=True)
+        self.edge_conv = (
+            None if edge_dim is None else EdgeBranch(k, edge_dim, _FIELD_FILTERS, bias=True)
+        )
         branches, size = 1 if edge_dim is None else 2, min(_SEQUENCE_SIZE, width)
         self.head = Sequential(
             ReLU(),
@@ -85,5 +88,7 @@ class PSCN(torch.nn.Module):
         require((patches[HEADER][:, FIELDS] == self.width).all(), wrong_width)
         out = self.conv(x, edge_index, patches)
         if self.edge_conv is not None:
-            out = torch.cat([out, self.edge_conv(check_edges(edge_index, patches), patches, edge_attr)], dim=1)
+            out = torch.cat(
+                [out, self.edge_conv(check_edges(edge_index, patches), patches, edge_attr)], dim=1
+            )
         return self.head(out.view(num_graphs, self.width, -1).transpose(1, 2))

@@ -46,10 +46,14 @@ class Stack(Module):
         check_integer("num_layers", num_layers, 1)
         check_integer("out_channels", out_channels, 1)
         pools = [pool] if isinstance(pool, str) else pool or []
-        self.pools = [check_choice("pool", name, ("sum", "mean", "max"), also="None") for name in pools]
+        self.pools = [
+            check_choice("pool", name, ("sum", "mean", "max"), also="None") for name in pools
+        ]
         self.residual = check_flag("residual", residual)
         self.dropout = check_probability("dropout", dropout)
-        new_norm = Identity if norm is None else _NORMS[check_choice("norm", norm, _NORMS, also="None")]
+        new_norm = (
+            Identity if norm is None else _NORMS[check_choice("norm", norm, _NORMS, also="None")]
+        )
 
         self.node_encoder, self.edge_encoder = node_encoder, edge_encoder
         self.lin = Linear(encoded_size(node_encoder) or in_channels, hidden_channels)
@@ -75,7 +79,11 @@ class Stack(Module):
         return edge_attr if edge_attr is None else _encode(self.edge_encoder, edge_attr)
 
     def run(
-        self, x: Tensor, convolve: Callable[[Module, Tensor], Tensor], batch: Tensor, num_graphs: int
+        self,
+        x: Tensor,
+        convolve: Callable[[Module, Tensor], Tensor],
+        batch: Tensor,
+        num_graphs: int,
     ) -> Tensor:
         x = self.lin(as_features(_encode(self.node_encoder, x), "x"))
         if not self.pools:

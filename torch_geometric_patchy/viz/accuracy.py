@@ -25,8 +25,19 @@ def plot_comparison(results: Results, ax: Axes | None = None) -> Figure:
     x = columns[:, None] + (np.linspace(-0.26, 0.1, folds) if folds > 1 else 0)
     ax.scatter(x, scores, s=16, color=BLUE, label="one fold, first to last", zorder=3)
     means = scores.mean(1)
-    ax.errorbar(columns + 0.24, means, scores.std(1), fmt="D", color=INK, markersize=5, capsize=3, label="mean ± sd")
-    names = [f"{plain(name, 13)}\n{mean:.{digits}f}" for name, mean in zip(models, means, strict=True)]
+    ax.errorbar(
+        columns + 0.24,
+        means,
+        scores.std(1),
+        fmt="D",
+        color=INK,
+        markersize=5,
+        capsize=3,
+        label="mean ± sd",
+    )
+    names = [
+        f"{plain(name, 13)}\n{mean:.{digits}f}" for name, mean in zip(models, means, strict=True)
+    ]
     ax.set_xticks(columns, names, parse_math=False)
     ax.set(ylabel=label, xlim=(-0.5, len(models) - 0.5), axisbelow=True)
     ax.set_title(plain(results["dataset"]["name"], 25), loc="left", parse_math=False)

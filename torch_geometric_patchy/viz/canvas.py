@@ -31,7 +31,9 @@ class Canvas:
 
     def panel(self, left: float, top: float, width: float, height: float, title: str = "") -> Axes:
         bottom = 1 - (top + height) / self.height
-        panel = self.ax.inset_axes((left / self.width, bottom, width / self.width, height / self.height))
+        panel = self.ax.inset_axes(
+            (left / self.width, bottom, width / self.width, height / self.height)
+        )
         panel.set_title(title, fontsize=10, parse_math=False)
         panel.tick_params(labelsize=8, length=2)
         return panel
@@ -81,14 +83,45 @@ def draw_graph(
     if len(one_way) > _MAX_ARROWS:
         lines, one_way = np.concatenate([lines, one_way]), one_way[:0]
     width = float(np.clip(9 / np.sqrt(len(lines) + len(one_way) + 1), 0.2, 1.1))
-    ax.add_collection(LineCollection(list(positions[lines]), colors=edge_color, linewidths=width, zorder=1, alpha=min(1, 25 / np.sqrt(len(lines) + 1))))
+    ax.add_collection(
+        LineCollection(
+            list(positions[lines]),
+            colors=edge_color,
+            linewidths=width,
+            zorder=1,
+            alpha=min(1, 25 / np.sqrt(len(lines) + 1)),
+        )
+    )
     gap = np.sqrt(size) / 2
-    arrow = {"arrowstyle": "-|>", "color": edge_color, "lw": width, "shrinkA": gap, "shrinkB": gap, "mutation_scale": 8}
+    arrow = {
+        "arrowstyle": "-|>",
+        "color": edge_color,
+        "lw": width,
+        "shrinkA": gap,
+        "shrinkB": gap,
+        "mutation_scale": 8,
+    }
     for u, v in one_way:
         ax.annotate("", positions[v], positions[u], arrowprops=arrow, zorder=1)
-    ax.scatter(*positions[::-1].T, s=size, c=list(colors)[::-1], edgecolors=INK, linewidths=min(0.6, size / 40), zorder=2)
-    for position, label in zip(positions, labels, strict=False):
-        ax.text(*position, label, ha="center", va="center_baseline", fontsize=min(9, gap * 2.5 / max(len(label), 2)), parse_math=False)
+    ax.scatter(
+        positions[::-1, 0],
+        positions[::-1, 1],
+        s=size,
+        c=list(colors)[::-1],
+        edgecolors=INK,
+        linewidths=min(0.6, size / 40),
+        zorder=2,
+    )
+    for (x, y), label in zip(positions, labels, strict=False):
+        ax.text(
+            x,
+            y,
+            label,
+            ha="center",
+            va="center_baseline",
+            fontsize=min(9, gap * 2.5 / max(len(label), 2)),
+            parse_math=False,
+        )
     ax.set(xlim=(-1.16, 1.16), ylim=(-1.16, 1.16), aspect="equal")
     ax.set_axis_off()
 

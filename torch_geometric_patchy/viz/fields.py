@@ -17,9 +17,20 @@ from ..inputs import Attributes, read_graphs, read_structure
 from ..patches import patch_hops, patch_index
 from ..transform import PatchySAN
 from .canvas import (
-    BLUE, INK, PALE, SKY, YELLOW, Array, Canvas, adjacency_of, draw_graph, label_slots, layout,
-    nearest_nodes, plain, root_colors,
-)  # fmt: skip
+    BLUE,
+    INK,
+    PALE,
+    YELLOW,
+    Array,
+    Canvas,
+    adjacency_of,
+    draw_graph,
+    label_slots,
+    layout,
+    nearest_nodes,
+    plain,
+    root_colors,
+)
 
 _MAX_DRAWN = 120
 _MAX_NAMED = 20
@@ -58,14 +69,28 @@ def plot_field(
         return adjacency[nodes][:, nodes].toarray()
 
     canvas = Canvas(ax, 12.6, 4.1)
-    labeling = transform.labeling if isinstance(transform.labeling, str) else describe(transform.labeling)
-    titles = [f"1. Label the nodes ({labeling})", "2. Assemble, a hop at a time", f"3. Rank, and keep k = {k}"]
+    labeling = (
+        transform.labeling if isinstance(transform.labeling, str) else describe(transform.labeling)
+    )
+    titles = [
+        f"1. Label the nodes ({labeling})",
+        "2. Assemble, a hop at a time",
+        f"3. Rank, and keep k = {k}",
+    ]
     panels = [canvas.panel(0.1 + 2.85 * i, 0.65, 2.7, 2.7, title) for i, title in enumerate(titles)]
-    canvas.text(0.15, 0.08, f"The field of node “{plain(names[root], 70)}”, in yellow", ha="left", fontsize=12)
+    canvas.text(
+        0.15,
+        0.08,
+        f"The field of node “{plain(names[root], 70)}”, in yellow",
+        ha="left",
+        fontsize=12,
+    )
 
     _draw_labels(canvas, panels[0], among(shown), ranks[shown])
     if len(shown) < graph.num_nodes:
-        canvas.text(1.45, 3.85, f"{len(shown)} of {graph.num_nodes:,} nodes, around the root", fontsize=8)
+        canvas.text(
+            1.45, 3.85, f"{len(shown)} of {graph.num_nodes:,} nodes, around the root", fontsize=8
+        )
 
     positions = _rings(among(around), np.array([hop_of[v] for v in around]))
     size = min(240, 5000 / len(around))
@@ -80,8 +105,17 @@ def plot_field(
     hops = patch_hops(patches)[root, : len(field)].numpy(force=True)
     slots = [str(slot) for slot in range(len(field))]
     # Nodes stay where they were, unless a crowd of cut ones has pressed them together.
-    positions = positions[: len(field)] if len(around) <= 2 * len(field) else _rings(among(field), hops)
-    draw_graph(panels[2], among(field), positions, root_colors(len(field)), min(300, 5000 / len(field)), slots)
+    positions = (
+        positions[: len(field)] if len(around) <= 2 * len(field) else _rings(among(field), hops)
+    )
+    draw_graph(
+        panels[2],
+        among(field),
+        positions,
+        root_colors(len(field)),
+        min(300, 5000 / len(field)),
+        slots,
+    )
     dummies = f"\n{_count(k - len(field), 'slot')} left for dummies" if len(field) < k else ""
     canvas.text(7.15, 3.45, f"numbers are slots: by hop, then by label{dummies}")
 
@@ -130,15 +164,33 @@ def _draw_labels(canvas: Canvas, ax: Axes, matrix: Array, ranks: Array) -> None:
     size = min(200, 4500 / len(matrix))
     positions = layout(matrix)
     draw_graph(ax, matrix, positions, shades(height), size)
-    ax.scatter(*positions[0], s=max(size, 90), c=YELLOW, edgecolors=INK, linewidths=1, zorder=3)
-    bar = canvas.figure.colorbar(ScalarMappable(cmap=shades), canvas.panel(0.65, 3.48, 1.6, 0.1), orientation="horizontal")
+    ax.scatter(
+        positions[0, 0],
+        positions[0, 1],
+        s=max(size, 90),
+        c=YELLOW,
+        edgecolors=INK,
+        linewidths=1,
+        zorder=3,
+    )
+    bar = canvas.figure.colorbar(
+        ScalarMappable(cmap=shades), canvas.panel(0.65, 3.48, 1.6, 0.1), orientation="horizontal"
+    )
     bar.set_ticks([0, 1], labels=["low label", "high label"])
 
 
 def _draw_matrix(ax: Axes, matrix: Array, k: int, names: list[str]) -> None:
     cells = np.full((k, k), 2)
     cells[: len(matrix), : len(matrix)] = matrix
-    ax.pcolormesh(*[np.arange(k + 1) - 0.5] * 2, cells, cmap=ListedColormap(["white", BLUE, PALE]), vmin=0, vmax=2, edgecolors=PALE, linewidth=4 / k)
+    ax.pcolormesh(
+        *[np.arange(k + 1) - 0.5] * 2,
+        cells,
+        cmap=ListedColormap(["white", BLUE, PALE]),
+        vmin=0,
+        vmax=2,
+        edgecolors=PALE,
+        linewidth=4 / k,
+    )
     ax.set(ylim=(k - 0.5, -0.5), aspect="equal")
     label_slots(ax, k)
     ax.set_xlabel("edge from the row's slot\nto the column's slot", fontsize=9)

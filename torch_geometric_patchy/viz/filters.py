@@ -27,7 +27,9 @@ class Match(NamedTuple):
 
 
 @torch.no_grad()
-def top_fields(conv: PatchyConv, dataset: Data | Iterable[Data], count: int = 3) -> list[list[Match]]:
+def top_fields(
+    conv: PatchyConv, dataset: Data | Iterable[Data], count: int = 3
+) -> list[list[Match]]:
     """For each filter, the fields that give the highest outputs. Equal outputs count once.
 
     The graphs need `patches`, and the `x` that this layer takes as its input.
@@ -41,13 +43,22 @@ def top_fields(conv: PatchyConv, dataset: Data | Iterable[Data], count: int = 3)
         for number, graph in enumerate([dataset] if isinstance(dataset, Data) else dataset):
             graph = graph.clone().to(device)
             edge_attr = graph.edge_attr if conv.edge_dim else None
-            outputs = conv(graph.x, graph.edge_index, graph._store.get("patches"), edge_attr).float().cpu().numpy()
+            outputs = (
+                conv(graph.x, graph.edge_index, graph._store.get("patches"), edge_attr)
+                .float()
+                .cpu()
+                .numpy()
+            )
             index = patch_index(graph.patches).cpu().numpy()
             real = np.flatnonzero(index[:, 0] >= 0)
             for found, column in zip(best, outputs[real].round(5).T, strict=True):
                 values, fields = np.unique(column, return_index=True)
-                for value, field in zip(values[-count:].tolist(), real[fields[-count:]], strict=True):
-                    found.setdefault(value, Match(value, number, index[field][index[field] >= 0].tolist()))
+                for value, field in zip(
+                    values[-count:].tolist(), real[fields[-count:]], strict=True
+                ):
+                    found.setdefault(
+                        value, Match(value, number, index[field][index[field] >= 0].tolist())
+                    )
                 for value in sorted(found)[:-count]:
                     del found[value]
     finally:
@@ -85,20 +96,36 @@ def plot_filters(
     canvas.text(2.2, 0.1, "Weights", fontsize=11)
     if graphs is not None:
         canvas.text(4.2 + count, 0.1, "The fields that excite it most", fontsize=11)
-        canvas.text(4.2 + count, 0.34, "the root is yellow; nodes read slot:largest input channel", fontsize=8)
+        canvas.text(
+            4.2 + count,
+            0.34,
+            "the root is yellow; nodes read slot:largest input channel",
+            fontsize=8,
+        )
     limit = np.abs(weights).max()
     for row, number in enumerate(chosen):
         top = 0.6 + 2.15 * row
         panel = canvas.panel(0.8, top, 3.1, 1.7)
-        image = panel.imshow(weights[row][:, channels], cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
+        image = panel.imshow(
+            weights[row][:, channels], cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto"
+        )
         panel.set_xticks(range(len(channels)), channels, rotation=90 * (len(channels) > 12))
         panel.set_ylabel(f"filter {number}\nslot", fontsize=9)
         label_slots(panel, conv.k, "y")
         for column, match in enumerate(matches[number]):
             assert graphs is not None
             _draw_match(canvas.panel(4.3 + 2 * column, top, 1.8, 1.8), graphs[match.graph], match)
-            canvas.text(5.2 + 2 * column, top + 1.8, f"{match.output:.2f} at graph {match.graph}, node {match.nodes[0]}", fontsize=8)
-    some = f" (the {len(channels)} with the largest weights)" if len(channels) < weights.shape[2] else ""
+            canvas.text(
+                5.2 + 2 * column,
+                top + 1.8,
+                f"{match.output:.2f} at graph {match.graph}, node {match.nodes[0]}",
+                fontsize=8,
+            )
+    some = (
+        f" (the {len(channels)} with the largest weights)"
+        if len(channels) < weights.shape[2]
+        else ""
+    )
     panel.set_xlabel(f"input channel{some}", fontsize=9)
     canvas.figure.colorbar(image, canvas.panel(1.35, top + 2.3, 2, 0.09), orientation="horizontal")
     return canvas.figure
@@ -110,4 +137,6 @@ def _draw_match(ax: Axes, graph: Data, match: Match) -> None:
     matrix = adjacency[match.nodes][:, match.nodes].toarray()
     channels = graph.x.reshape(graph.num_nodes, -1)[match.nodes].argmax(1).tolist()
     labels = [f"{slot}:{channel}" for slot, channel in enumerate(channels)]
-    draw_graph(ax, matrix, layout(matrix), root_colors(len(matrix)), min(230, 2300 / len(matrix)), labels)
+    draw_graph(
+        ax, matrix, layout(matrix), root_colors(len(matrix)), min(230, 2300 / len(matrix)), labels
+    )

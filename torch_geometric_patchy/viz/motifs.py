@@ -11,10 +11,20 @@ from sklearn.neural_network import BernoulliRBM
 from torch_geometric.data import Data
 
 from ..arguments import check_integer
+from ..gather import gather_patch_edges
 from ..inputs import read_structure
-from ..patches import gather_patch_edges
 from ..transform import PatchySAN
-from .canvas import SKY, Array, Canvas, adjacency_of, draw_graph, label_slots, layout, nearest_nodes, plain, root_colors
+from .canvas import (
+    SKY,
+    Array,
+    Canvas,
+    adjacency_of,
+    draw_graph,
+    layout,
+    nearest_nodes,
+    plain,
+    root_colors,
+)
 
 HIDDEN_UNITS, EPOCHS, LEARNING_RATE = 100, 30, 0.01
 MAX_FIELDS = 10_000
@@ -58,11 +68,17 @@ def learn_motifs(data: Data, k: int = 9, seed: int = 0) -> Motifs:
     if num_nodes == 0:
         raise ValueError("The graph has no nodes")
     stride = -(-num_nodes // MAX_FIELDS)
-    transform = PatchySAN(check_integer("k", k, 2, _MAX_K), -(-num_nodes // stride), stride, edges=True)
+    transform = PatchySAN(
+        check_integer("k", k, 2, _MAX_K), -(-num_nodes // stride), stride, edges=True
+    )
     matrices = gather_patch_edges(None, transform(data).patches)[..., 0].numpy(force=True)
     rows = np.random.default_rng(seed).permutation(matrices.reshape(len(matrices), -1))
-    machine = BernoulliRBM(HIDDEN_UNITS, learning_rate=LEARNING_RATE, n_iter=EPOCHS, random_state=seed)
-    return Motifs(machine.fit(rows), k, directed=not np.array_equal(matrices, matrices.swapaxes(1, 2)))
+    machine = BernoulliRBM(
+        HIDDEN_UNITS, learning_rate=LEARNING_RATE, n_iter=EPOCHS, random_state=seed
+    )
+    return Motifs(
+        machine.fit(rows), k, directed=not np.array_equal(matrices, matrices.swapaxes(1, 2))
+    )
 
 
 def plot_motifs(
@@ -87,7 +103,9 @@ def plot_motifs(
 
     left = side + 0.95
     canvas.text(left + 0.55, 0.1, "Weights, by\npair of slots", fontsize=10)
-    canvas.text(left + 3.3, 0.1, "Graphs sampled with only this unit on\n(the root is yellow)", fontsize=10)
+    canvas.text(
+        left + 3.3, 0.1, "Graphs sampled with only this unit on\n(the root is yellow)", fontsize=10
+    )
     for row, unit in enumerate(motifs.distinct_units(units)):
         top = 0.6 + 1.35 * row
         panel = canvas.panel(left, top, 1.1, 1.1)
@@ -97,7 +115,9 @@ def plot_motifs(
             matrix = motifs.sample(unit, rng)
             panel = canvas.panel(left + 1.4 + 1.3 * column, top - 0.05, 1.2, 1.2)
             draw_graph(panel, matrix, layout(matrix), root_colors(k), min(45, 400 / k))
-    bar = canvas.figure.colorbar(image, canvas.panel(left, top + 1.45, 1.1, 0.08), orientation="horizontal")
+    bar = canvas.figure.colorbar(
+        image, canvas.panel(left, top + 1.45, 1.1, 0.08), orientation="horizontal"
+    )
     bar.set_ticks(list(image.get_clim()), labels=["lowest", "highest"])
     return canvas.figure
 
@@ -110,7 +130,9 @@ def _draw_overview(ax: Axes, data: Data, title: str) -> None:
     if size > _MAX_DRAWN:
         component = connected_components(adjacency, directed=False)[1]
         largest = np.flatnonzero(component == np.bincount(component).argmax())
-        typical = largest[np.argsort(adjacency.getnnz(axis=1)[largest], kind="stable")[len(largest) // 2]]
+        typical = largest[
+            np.argsort(adjacency.getnnz(axis=1)[largest], kind="stable")[len(largest) // 2]
+        ]
         nodes = nearest_nodes(adjacency, typical, _MAX_DRAWN)
         caption = f"{len(nodes)} of {size:,} nodes, around a typical one"
     matrix = adjacency[nodes][:, nodes].toarray()

@@ -1,0 +1,294 @@
+import copy
+import json
+from typing import ClassVar
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+from graphs import featured, from_nx
+from sklearn.metrics import roc_auc_score
+from torch_geometric.nn import ChebConv, GCNConv, GINConv, global_mean_pool
+
+from torch_geometric_patchy import PatchySAN, compare
+from torch_geometric_patchy.choices import MODELS
+from torch_geometric_patchy.evaluation import Candidate, baselines, format_table, named_model
+from torch_geometric_patchy.evaluation.candidate import context_of
+from torch_geometric_patchy.evaluation.classical import wl_features
+from torch_geometric_patchy.evaluation.datasets import generated_dataset
+from torch_geometric_patchy.evaluation.problem import degree_features, read_problem, scaled_graphs
+from torch_geometric_patchy.evaluation.splits import Split, make_splits, read_splits
+from torch_geometric_patchy.evaluation.tasks import read_targets
+
+SPLIT = {"train": range(40), "validation": range(40, 50), "test": range(50, 60)}
+
+
+def quick(dataset, models, **options):
+    return compare(
+        dataset, models, **{"epochs": 1, "folds": 2, "jobs": 1, "progress": False, **options}
+    )
+
+
+@pytest.fixture
+def graphs():
+    return generated_dataset(60)
+
+
+class Mean(torch.nn.Module):
+    seen: ClassVar[list] = []
+
+    def __init__(self, in_channels, out_channels):
+        super().__init__()
+        self.lin = torch.nn.Linear(in_channels, out_channels)
+
+    def forward(self, data):
+        Mean.seen.append((self.training, data))
+        return self.lin(global_mean_pool(data.x, data.batch))
+
+
+def test_structure_beats_the_baseline_that_ignores_edges():
+    results = quick(generated_dataset(160), ["patchy", "mlp"], epochs=15)
+    patchy, mlp = results["results"].values()
+    assert patchy["mean"] > 0.85 > 0.7 > mlp["mean"]
+    gaps = np.subtract(patchy["folds"], mlp["folds"])
+    assert patchy["differences"]["mlp"] == pytest.approx(
+        {"mean": gaps.mean(), "stderr": abs(gaps[0] - gaps[1]) / 2}
+    )
+    assert json.loads(json.dumps(results)) == results
+    assert f"{100 * patchy['mean']:.1f} ± {100 * patchy['std']:.1f}" in format_table(results)
+
+
+@pytest.mark.parametrize("features", ["float", "integer", "none"])
+@pytest.mark.parametrize(
+    ("targets", "metric"), [("classes", "accuracy"), ("amounts", "mae"), ("tasks", "roc_auc")]
+)
+def test_every_model_takes_every_kind_of_data(graphs, features, targets, metric):
+    for i, graph in enumerate(graphs):
+        graph.num_nodes = graph.num_nodes
+        graph.y = {
+            "classes": torch.tensor([3 * (i % 3) - 1]),
+            "amounts": torch.tensor([[1000.0 + i % 7, 2.5]]),
+            "tasks": torch.tensor([[i % 2, torch.nan if i % 5 == 0 else i // 2 % 2]]),
+        }[targets]
+        if features == "integer":
+            graph.z, graph.edge_type = graph.pop("x").argmax(1), graph.pop("edge_attr").argmax(1)
+        elif features == "none":
+            del graph.x, graph.edge_attr
+    results = quick(graphs, MODELS, splits=SPLIT)
+    assert results["settings"]["metric"] == metric
+    assert results["dataset"]["degree_features"] == (features == "none")
+    assert all(
+        0 <= scores["mean"] <= (20 if metric == "mae" else 1)
+        for scores in results["results"].values()
+    )
+
+
+def test_node_classification_uses_the_masks_or_makes_folds():
+    data = from_nx(nx.planted_partition_graph(2, 60, 0.2, 0.01, seed=0), y=torch.arange(120) // 60)
+    data.x = data.y.view(-1, 1) + 1.5 * torch.randn(120, 2)
+    folded = quick(data, None, epochs=30)
+    assert (folded["settings"]["level"], folded["settings"]["folds"]) == ("node", 2)
+    assert (
+        min(folded["results"][name]["mean"] for name in ("patchy", "gcn"))
+        > folded["results"]["mlp"]["mean"] + 0.1
+    )
+    data.train_mask, data.val_mask, data.test_mask = (
+        torch.arange(120) % 3 == part for part in range(3)
+    )
+    assert quick(data, ["field-logreg"])["settings"]["folds"] == 1
+    with pytest.raises(ValueError, match="whole graphs"):
+        quick(data, ["pscn"])
+
+
+def test_test_graphs_are_seen_once_at_the_end_or_never(graphs):
+    for i, graph in enumerate(graphs):
+        graph.number = torch.tensor([i])
+    for score_test in (True, False):
+        Mean.seen.clear()
+        quick(graphs, {"mine": Mean}, splits=SPLIT, epochs=3, score_test=score_test)
+        assert {i for training, data in Mean.seen if training for i in data.number.tolist()} == set(
+            SPLIT["train"]
+        )
+        with_test = [at for at, (_, data) in enumerate(Mean.seen) if data.number.max() >= 50]
+        assert with_test == [len(Mean.seen) - 1] * score_test
+
+
+def test_test_labels_change_no_choice(graphs):
+    flipped = copy.deepcopy(graphs)
+    for graph in flipped[50:]:
+        graph.y = 1 - graph.y
+    first, second = (
+        quick(data, ["gin", "wl-svm"], splits=SPLIT, epochs=3, grid=True)["results"]
+        for data in (graphs, flipped)
+    )
+    for name in first:
+        assert all(
+            first[name][key] == second[name][key] for key in ("chosen", "epochs", "validation")
+        )
+        assert first[name]["mean"] == pytest.approx(1 - second[name]["mean"])
+
+
+def test_the_grid_keeps_the_best_setting_and_optimistic_is_no_lower(graphs):
+    for graph in graphs:
+        graph.x = graph.y.float().expand(graph.num_nodes, 1) * 2 - 1
+    learner = Candidate(lambda context: Mean(1, 2), [{"lr": 1e-9}, {"lr": 0.5}])
+    scores = quick(graphs, {"mine": learner}, grid=True, repeats=4, epochs=3, optimistic=True)[
+        "results"
+    ]["mine"]
+    assert (scores["chosen"], scores["mean"], scores["optimistic"]["mean"]) == ([1, 1], 1, 1)
+    assert np.shape(scores["repeats"]) == (2, 4)
+    with pytest.raises(ValueError, match="grids of one size"):
+        quick(graphs, {"mine": learner, "gcn": "gcn"}, grid=True)
+
+
+def test_scaling_and_width_come_from_training_graphs():
+    graphs = [featured(nx.path_graph(4 if i < 40 else 50), 2, seed=i) for i in range(60)]
+    for i, graph in enumerate(graphs):
+        graph.x[:, 0], graph.y = torch.arange(graph.num_nodes) % 2, i % 2
+        graph.x[:, 1] += 5 if i < 40 else 1000
+    problem, (split,) = read_problem(graphs, None, None), read_splits(SPLIT, 60)
+    assert context_of(problem, split, 10).width == 4
+    x = torch.cat([graph.x for graph in scaled_graphs(problem, split)[:40]])
+    assert x[:, 0].unique().tolist() == [0, 1]
+    assert [x[:, 1].mean(), x[:, 1].std(correction=0)] == pytest.approx([0, 1], abs=1e-5)
+    assert graphs[0].x[:, 1].mean() > 2
+
+
+def test_folds_are_stratified_and_disjoint():
+    y = (torch.arange(200) < 60).long()
+    splits = make_splits(y, True, 10, seed=0)
+    assert sorted(np.concatenate([split.test for split in splits])) == list(range(200))
+    for split in splits:
+        assert sorted(np.concatenate(split)) == list(range(200))
+        assert (y[split.test].sum(), len(split.validation)) == (6, 18)
+        assert y[split.validation].sum() in (5, 6)
+
+
+def test_splits_files(tmp_path):
+    file = tmp_path / "splits.json"
+    file.write_text(
+        json.dumps([{"test": [2], "model_selection": [{"train": [0], "validation": [1]}]}]),
+        "utf-8-sig",
+    )
+    assert read_splits(file, 3) == [Split([0], [1], [2])]
+    for text, cause in [
+        ("{", "not JSON"),
+        ("[]", "at least one"),
+        ('[{"test": [1]}]', "must have the keys"),
+        ('{"train": [0], "valid": [1], "test": [3]}', "index 3"),
+        ('{"train": [0], "valid": [], "test": [2]}', "not empty"),
+        ('{"train": [0, 2], "valid": [1], "test": [2]}', "example 2 twice"),
+    ]:
+        file.write_text(text)
+        with pytest.raises(ValueError, match=cause):
+            read_splits(file, 3)
+
+
+def test_metrics_skip_missing_labels():
+    y, out = torch.randint(2, (50, 2)).float(), torch.randn(50, 2)
+    y[::3, 0] = torch.nan
+    known = ~y[:, 0].isnan()
+    task, _ = read_targets(y, None, None, False)
+    assert task.score(out, y) == pytest.approx(
+        (roc_auc_score(y[known, 0], out[known, 0]) + roc_auc_score(y[:, 1], out[:, 1])) / 2
+    )
+    assert task.loss(out, y) == task.loss(torch.where(y.isnan(), 9.0, out), y)
+    task, classes = read_targets(y[:, 1:].long(), None, "roc_auc", False)
+    assert task.score(out, classes) == pytest.approx(roc_auc_score(classes, out[:, 1] - out[:, 0]))
+
+
+def test_a_run_resumes_only_from_the_same_settings_data_and_model(graphs, tmp_path):
+    def run(data=graphs, model="mlp", **options):
+        return quick(data, {"m": model}, resume=tmp_path, **options)
+
+    first, again = run(), run()
+    assert (first["reused_runs"], again["reused_runs"]) == (0, 2)
+    assert again["results"] == first["results"]
+    other_data = copy.deepcopy(graphs)
+    other_data[7].x[0] = other_data[7].x[0].roll(1)
+    changed = [
+        run(other_data),
+        run(seed=1),
+        run(epochs=2),
+        run(folds=3),
+        run(model=named_model("mlp", dropout=0.4)),
+        run(model=lambda a, b: Mean(a, b)),
+        run(model=lambda a, b: Mean(3, b)),
+    ]
+    assert [results["reused_runs"] for results in changed] == [0] * len(changed)
+
+
+def test_a_failed_fold_fails_the_run(graphs):
+    with pytest.raises(RuntimeError, match=r"'mine' failed on fold 1.*must return shape"):
+        quick(graphs, {"mine": lambda a, b: Mean(a, b + 1)})
+    with pytest.raises(RuntimeError, match="diverged"):
+        quick(graphs, {"m": named_model("gcn", lr=1e30, norm=None)})
+
+
+def test_bad_data_is_refused(graphs):
+    def changed(**attributes):
+        return [*graphs[:5], copy.copy(graphs[5]).update(attributes), *graphs[6:]]
+
+    stale = [PatchySAN()(graph).subgraph(torch.arange(9)) for graph in graphs]
+    for data, cause in [
+        ([], "empty"),
+        (stale, "Graph 0: .*changed after the fields were made"),
+        (changed(y=None), "Graph 5: It has no target"),
+        (changed(x=graphs[5].x / 0), "Graph 5: 'x' has NaN"),
+        (changed(y=torch.tensor([0, 1])), "same size"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            quick(data, ["mlp"])
+    with pytest.raises(ValueError, match="one of 'pscn'"):
+        quick(graphs, ["gat"])
+    with pytest.raises(TypeError, match="fresh network"):
+        quick(graphs, {"mine": Mean(3, 2)})
+
+
+def test_the_callers_random_state_and_graphs_are_left_alone(graphs):
+    state, before = torch.get_rng_state(), [graph.to_dict() for graph in graphs]
+    quick(graphs, ["patchy"])
+    assert torch.get_rng_state().equal(state)
+    assert all(
+        graph.to_dict().keys() == old.keys() and graph.y is old["y"]
+        for graph, old in zip(graphs, before, strict=True)
+    )
+
+
+def test_the_baselines_compute_what_pygs_layers_do():
+    data = featured(nx.gnm_random_graph(30, 90, seed=0, directed=True), 4)
+    for name in ("gcn", "cheb", "gin"):
+        ours = baselines.LAYERS[name](4, None)
+        theirs = {
+            "gcn": GCNConv(4, 4),
+            "cheb": ChebConv(4, 4, 3),
+            "gin": GINConv(copy.deepcopy(getattr(ours, "nn", None))),
+        }[name]
+        theirs.load_state_dict(ours.state_dict())
+        outs = [layer(data.x.requires_grad_(), data.edge_index) for layer in (ours, theirs)]
+        torch.testing.assert_close(
+            *((out, torch.autograd.grad(out.square().sum(), data.x)) for out in outs),
+            rtol=1e-4,
+            atol=1e-4,
+        )
+
+
+def test_wl_features_give_the_kernel_of_networkx_hashes(graphs):
+    counts = []
+    for graph in graphs[:12]:
+        plain = nx.Graph(graph.edge_index.t().tolist())
+        nx.set_node_attributes(plain, dict(enumerate(graph.x.argmax(1).tolist())), "atom")
+        hashes = nx.weisfeiler_lehman_subgraph_hashes(
+            plain, node_attr="atom", iterations=2, include_initial_labels=True
+        )
+        counts.append([pair for row in hashes.values() for pair in enumerate(row)])
+    features = wl_features(read_problem(graphs[:12], None, None).graphs, 2)
+    assert (features @ features.T).toarray().tolist() == [
+        [sum(map(b.count, a)) for b in counts] for a in counts
+    ]
+
+
+def test_degree_features():
+    features = degree_features(from_nx(nx.star_graph(32)).edge_index, 34)
+    assert features[[0, 1, 33], :-1].argmax(1).tolist() == [18, 1, 0]
+    assert features[0, -1] == pytest.approx(np.log(33))

@@ -1,0 +1,90 @@
+"""What the fixtures in `fixtures/format_N` were made from.
+
+`python tests/stored.py FOLDER` writes the fixtures of a new format. Those of a released format are
+never written again.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import networkx as nx
+import torch
+from graphs import featured, from_edges, from_nx, renumber
+from torch_geometric.data import Batch, InMemoryDataset
+
+from torch_geometric_patchy import PSCN, PatchyNet, PatchySAN, compare, patch_index
+from torch_geometric_patchy.choices import LABELINGS
+from torch_geometric_patchy.evaluation.datasets import generated_dataset
+
+TRANSFORMS = {
+    "stack": {"k": 4, "edges": True},
+    "pscn": {"k": 4, "edges": True, "width": 3, "stride": 2},
+}
+FIELD_OPTIONS = [
+    *({"labeling": name} for name in LABELINGS),
+    {"scope": "field"},
+    {"direction": "both"},
+]
+
+
+def new_model(name):
+    if name == "pscn":
+        return PSCN(2, 2, 3, 4, edge_dim=1).eval()
+    return PatchyNet(2, 4, 2, 2, 4, edge_dim=1, neighbors=True, attention=True, num_bases=2).eval()
+
+
+def outputs(model, dataset):
+    batch = Batch.from_data_list(list(dataset))
+    return model(batch.x, batch.edge_index, batch.patches, batch.edge_attr).detach()
+
+
+def fields_of(size, edges):
+    """Six fields for each of `FIELD_OPTIONS`."""
+    graph = from_edges(edges, size)
+    transforms = (PatchySAN(8, 6, max(1, size // 6), **options) for options in FIELD_OPTIONS)
+    return [patch_index(transform(graph).patches).tolist() for transform in transforms]
+
+
+def write(folder):
+    folder.mkdir(parents=True)
+    torch.manual_seed(0)
+    graphs = [
+        featured(graph, 2, 1) for graph in (nx.bull_graph(), nx.path_graph(2), nx.cycle_graph(6))
+    ]
+    for name, options in TRANSFORMS.items():
+        dataset, model = list(map(PatchySAN(**options), graphs)), new_model(name)
+        InMemoryDataset.save(dataset, str(folder / f"{name}_dataset.pt"))
+        torch.save(
+            {"weights": model.state_dict(), "outputs": outputs(model, dataset)},
+            folder / f"{name}_checkpoint.pt",
+        )
+
+    symmetric = {
+        "tree, which dissolves": nx.balanced_tree(2, 3),
+        "petersen, by nauty": nx.petersen_graph(),
+        "frucht, by nauty": nx.frucht_graph(),
+        "tournament, by nauty": nx.paley_graph(7),
+        "grid, by one mark": nx.grid_2d_graph(10, 10),
+        "torus, by BLISS": nx.grid_2d_graph(9, 9, periodic=True),
+        "cubic with leaves, by BLISS": nx.corona_product(
+            nx.random_regular_graph(3, 66, seed=0), nx.empty_graph(1)
+        ),
+    }
+    lines = []
+    for name, graph in symmetric.items():
+        edges = renumber(from_nx(graph), 0).edge_index.t().tolist()
+        record = {
+            "name": name,
+            "size": len(graph),
+            "edges": edges,
+            "fields": fields_of(len(graph), edges),
+        }
+        lines.append(json.dumps(record, separators=(",", ":")))
+    (folder / "fields.jsonl").write_text("\n".join(lines) + "\n")
+    results = compare(generated_dataset(20), ["patchy", "mlp"], folds=2, epochs=1, jobs=1)
+    (folder / "results.json").write_text(json.dumps(results) + "\n")
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))

@@ -1,0 +1,74 @@
+"""The node tensor and the edge tensor of the fields."""
+
+import torch
+from torch import Tensor
+from torch_geometric.typing import Adj
+
+from .checks import check_edge_order, check_edges, check_nodes, require
+from .patches import Patches, check_format, link_edges, link_entries, padded_index
+
+
+def select_slots(x: Tensor, index: Tensor) -> Tensor:
+    """Look up a `padded_index` in the rows of `x`."""
+    padded = torch.cat([x.new_zeros(1, *x.shape[1:]), x])
+    return padded.index_select(0, index.flatten()).view(*index.shape, *x.shape[1:])
+
+
+def gather_patches(x: Tensor, patches: Patches) -> Tensor:
+    """The node tensor: the rows of `x` in slot order, with zeros for dummies.
+
+    Args:
+        x: Node features of any dtype, with shape `[num_nodes, C]`, or `[num_nodes]` for `C = 1`.
+        patches: The fields, `data.patches`.
+
+    Returns:
+        A tensor of shape `[fields, k, C]` with the dtype of `x`.
+    """
+    check_nodes(x, check_format(patches))
+    x = x.to_dense()
+    return select_slots(x.unsqueeze(1) if x.dim() == 1 else x, padded_index(patches))
+
+
+def gather_patch_edges(
+    edge_index: Adj | None, patches: Patches, edge_attr: Tensor | None = None
+) -> Tensor:
+    """The edge tensor: entry `[f, i, j]` is the edge from slot `i` to slot `j` of field `f`.
+
+    Self-loops are on the diagonal. The float attributes of parallel edges add up. Their integer
+    attributes are codes, and must be equal.
+
+    Args:
+        edge_index: The edges that the fields were made from, or None to skip that check.
+        patches: Fields made with `edges=True`.
+        edge_attr: Edge features of shape `[num_edges, C_e]`, or `[num_edges]` for `C_e = 1`.
+
+    Returns:
+        A tensor of shape `[fields, k, k, C_e]`. Without `edge_attr` it has one float channel that
+        is 1 where there is an edge.
+    """
+    edge_index = check_edges(edge_index, check_format(patches))
+    entry = link_entries(patches)
+    num_fields, k = patches["slots"].shape
+    if edge_attr is None:
+        present = torch.zeros(num_fields * k * k, device=entry.device).index_fill_(0, entry, 1)
+        return present.view(num_fields, k, k, 1)
+    values = link_attributes(edge_index, patches, edge_attr)
+    out = values.new_zeros(num_fields * k * k, values.size(1))
+    if values.is_floating_point() or values.is_complex():
+        out = out.index_add_(0, entry, values)
+    else:
+        out = out.index_copy_(0, entry, values)
+        require(
+            (out[entry] == values).all(),
+            "Parallel edges have different integer codes in 'edge_attr', and a sum of codes would "
+            "be another code. Embed them first, or remove the parallel edges.",
+        )
+    return out.view(num_fields, k, k, values.size(1))
+
+
+def link_attributes(edge_index: Tensor | None, patches: Patches, edge_attr: Tensor) -> Tensor:
+    """For each edge inside each field: its row of `edge_attr`."""
+    check_edge_order(edge_index, patches, edge_attr.size(0))
+    edge_attr = edge_attr.to_dense()
+    edge_attr = edge_attr.unsqueeze(1) if edge_attr.dim() == 1 else edge_attr.flatten(1)
+    return edge_attr.index_select(0, link_edges(patches))
