@@ -12,6 +12,10 @@ from torch_geometric_patchy.cli import main
 COMMAND = [sys.executable, "-m", "torch_geometric_patchy"]
 
 
+def patchy(words, *more):
+    return main([*words.split(), *map(str, more)])
+
+
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -31,24 +35,7 @@ def test_help_does_not_import_torch():
 
 
 def test_compare_offline(tmp_path, capsys):
-    assert (
-        main(
-            [
-                "compare",
-                "--folds",
-                "2",
-                "--epochs",
-                "1",
-                "--jobs",
-                "1",
-                "--json",
-                "out/r.json",
-                "--plot",
-                "p.svg",
-            ]
-        )
-        == 0
-    )
+    assert patchy("compare --folds 2 --epochs 1 --jobs 1 --json out/r.json --plot p.svg") == 0
     out = capsys.readouterr().out
     results = json.loads((tmp_path / "out/r.json").read_text())["results"]
     assert "The data is generated" in out
@@ -63,27 +50,15 @@ def test_compare_offline(tmp_path, capsys):
 
 def test_compare_on_real_data_with_fixed_splits(tu_root, real_data, tmp_path):
     splits = real_data / "splits/PROTEINS.json"
-    assert (
-        main(
-            [
-                "compare",
-                "PROTEINS",
-                "--root",
-                tu_root("PROTEINS"),
-                "--splits",
-                str(splits),
-                *["--models", "wl-svm", "--jobs", "1", "--json", "r.json"],
-            ]
-        )
-        == 0
-    )
+    options = ["--root", tu_root("PROTEINS"), "--splits", splits]
+    assert patchy("compare PROTEINS --models wl-svm --jobs 1 --json r.json", *options) == 0
     scores = json.loads((tmp_path / "r.json").read_text())["results"]["wl-svm"]
     assert len(scores["folds"]) == 10
     assert scores["mean"] > 0.65
 
 
 def test_a_killed_run_loses_no_finished_fold(tmp_path):
-    arguments = ["compare", "--models", "mlp", "--folds", "8", "--epochs", "12", "--json", "r.json"]
+    arguments = ["compare", "--models", "gcn", "--folds", "8", "--epochs", "8", "--json", "r.json"]
     process = subprocess.Popen(
         [*COMMAND, *arguments, "--jobs", "2"], start_new_session=True, stderr=subprocess.DEVNULL
     )
@@ -97,7 +72,7 @@ def test_a_killed_run_loses_no_finished_fold(tmp_path):
     assert main([*arguments, "--jobs", "1"]) == 0
     results = json.loads((tmp_path / "r.json").read_text())
     assert results["reused_runs"] == len(finished)
-    assert set(finished) <= set(results["results"]["mlp"]["folds"])
+    assert set(finished) <= set(results["results"]["gcn"]["folds"])
 
 
 def test_a_failed_download_or_a_bad_folder_is_one_line(tmp_path, capsys, monkeypatch):
@@ -116,7 +91,7 @@ def test_a_failed_download_or_a_bad_folder_is_one_line(tmp_path, capsys, monkeyp
         ("compare --device abacus", "abacus"),
         ("draw missing.txt --node 1 --out a.png", "missing.txt"),
     ]:
-        assert main(arguments.split()) == 1
+        assert patchy(arguments) == 1
         (line,) = capsys.readouterr().err.splitlines()
         assert cause in line
 

@@ -270,6 +270,10 @@ def test_a_batch_whose_edges_are_not_listed_graph_by_graph():
         for b in (batch, shuffled)
     ]
     assert tensors[0].equal(tensors[1])
+    with pytest.raises(ValueError, match="changed after batching"):
+        PatchySAN(labeling=by_degree)(shuffled)
+    with pytest.raises(ValueError, match="other batches"):
+        PatchySAN()(Batch.from_data_list([batch, batch]))
     shuffled.edge_index[:, 0] = torch.tensor([0, batch.num_nodes - 1])
     with pytest.raises(ValueError, match="between two graphs"):
         PatchySAN()(shuffled)

@@ -9,7 +9,7 @@ from typing import Any
 
 from .choices import DEFAULT_MODELS, LABELINGS, METRICS, MODELS
 
-_GENERATED = "generated"
+_GENERATED_EPOCHS = 25
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -98,7 +98,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--epochs",
         type=int,
-        help="epochs per run (default: 30; 60 for under 500 graphs; 200 on nodes)",
+        help="epochs per run (default: 25 to 100, by the size of the data)",
     )
     add("--grid", action="store_true", help="choose among four settings per model in each fold")
     add("--repeats", type=int, default=1, help="seeds per fold (default: 1)")
@@ -156,11 +156,15 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _can_write_in(folder: Path) -> bool:
+    existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
+    return existing.is_dir() and os.access(existing, os.W_OK)
+
+
 def _output_file(text: str) -> Path:
     """Refuse now what would otherwise fail after the work is done."""
     path = Path(text).expanduser()
-    existing = next(folder for folder in path.absolute().parents if folder.exists())
-    if path.is_dir() or not existing.is_dir() or not os.access(existing, os.W_OK):
+    if path.is_dir() or not _can_write_in(path.absolute().parent):
         raise argparse.ArgumentTypeError(f"cannot write the file {text}")
     return path
 
@@ -201,37 +205,27 @@ def _compare(args: argparse.Namespace) -> None:
     from .evaluation import compare, format_table
     from .evaluation.results import write_json
 
-    cache = Path(
-        os.environ.get("XDG_CACHE_HOME") or "~/.cache", "torch_geometric_patchy"
-    ).expanduser()
-    passed = (
-        "splits",
-        "folds",
-        "metric",
-        "k",
-        "epochs",
-        "grid",
-        "repeats",
-        "seed",
-        "optimistic",
-        "jobs",
-        "device",
-    )
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / __package__
     results = compare(
         _dataset(args),
         args.models,
+        splits=args.splits,
+        folds=args.folds,
+        metric=args.metric,
+        k=args.k,
+        epochs=_GENERATED_EPOCHS if args.epochs is None and args.name is None else args.epochs,
+        grid=args.grid,
+        repeats=args.repeats,
+        seed=args.seed,
         score_test=not args.validation_only,
-        resume=args.resume
-        or (
-            cache
-            if os.access(next(p for p in (cache, *cache.parents) if p.exists()), os.W_OK)
-            else None
-        ),
+        optimistic=args.optimistic,
+        jobs=args.jobs,
+        device=args.device,
+        resume=args.resume or (cache if _can_write_in(cache) else None),
         keep_runs=args.resume is not None,
-        **{name: getattr(args, name) for name in passed},
     )
     dataset, settings = results["dataset"], results["settings"]
-    dataset["name"] = args.name or _GENERATED
+    dataset["name"] = args.name or "generated"
     notes = [
         f"{dataset['graphs']:,} graphs" if settings["level"] == "graph" else "nodes of one graph"
     ]

@@ -91,10 +91,25 @@ def read_structure(data: Data) -> Structure:
         edge_ids = np.argsort(graph_of_edge, kind="stable")
         edges, graph_of_edge = edges[:, edge_ids], graph_of_edge[edge_ids]
     node_ptr = np.searchsorted(graph_of_node, graph_ids)
+    if node_ptr[-1] != num_nodes:
+        raise ValueError("The batch was made of other batches. Transform those first.")
     edge_ptr = np.searchsorted(graph_of_edge, graph_ids)
     offsets = node_ptr[graph_of_edge]
     source, target = edges[0] - offsets, edges[1] - offsets
     return Structure(node_ptr, edge_ptr, source, target, edge_index.device, values, edge_ids)
+
+
+def split_batch(data: Data, structure: Structure) -> list[Data]:
+    """The graphs of a `Batch`, or a single graph in a list."""
+    if not isinstance(data, Batch):
+        return [data]
+    slices = getattr(data, "_slice_dict", {}).get("edge_index", structure.edge_ptr)
+    if structure.edge_ids is not None or not np.array_equal(slices, structure.edge_ptr):
+        raise ValueError(
+            "The edges changed after batching, so PyG cannot give a labeling the graphs one by "
+            "one. Transform the graphs before they are batched."
+        )
+    return data.to_data_list()
 
 
 def read_stored_structure(storage: Data, node_ptr: Int64s, edge_ptr: Int64s) -> Structure:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -26,7 +27,14 @@ from .fields.builder import (
 )
 from .fields.graphs import FOLLOW, SCOPES, Settings
 from .fields.labeling import label_and_assemble
-from .inputs import Attributes, Structure, read_graphs, read_stored_structure, read_structure
+from .inputs import (
+    Attributes,
+    Structure,
+    read_graphs,
+    read_stored_structure,
+    read_structure,
+    split_batch,
+)
 from .patches import Patches, pack, slices_of
 
 
@@ -131,7 +139,7 @@ class PatchySAN(BaseTransform):
         structure = read_structure(data)
         graphs = read_graphs(data, structure, self._attributes())
         if callable(self.labeling):
-            each = data.to_data_list() if isinstance(data, Batch) else [data]
+            each = split_batch(data, structure)
             graphs = graphs.with_scores(score_graphs(self.labeling, each))
         settings = self._settings()._replace(width=0, exact=False)
         ranks = label_and_assemble(graphs, settings).ranks
@@ -155,11 +163,10 @@ class PatchySAN(BaseTransform):
 
     def forward(self, data: Data) -> Data:
         structure = read_structure(data)
-        if not isinstance(data, Batch):
-            data["patches"] = self._patches(data, structure, lambda: [data])
-            return data
-        data["patches"] = patches = self._patches(data, structure, data.to_data_list)
-        if hasattr(data, "_slice_dict"):
+        data["patches"] = patches = self._patches(
+            data, structure, partial(split_batch, data, structure)
+        )
+        if isinstance(data, Batch) and hasattr(data, "_slice_dict"):
             # New dicts, because the caller's batch shares these with its shallow copy.
             data._slice_dict = {**data._slice_dict, "patches": slices_of(patches)}
             data._inc_dict = {**data._inc_dict, "patches": dict.fromkeys(patches)}

@@ -1,6 +1,7 @@
 """PyG's layers in the same network as `PatchyNet`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from torch import Tensor
@@ -29,21 +30,21 @@ class _GINConv(GINConv):
         return neighbor_sum(x[0], edge_index[0], edge_index[1])
 
 
-def _gin(channels: int, edge_dim: int | None) -> Module:
+def _gin(in_channels: int, edge_dim: int | None, out_channels: int) -> Module:
     mlp = Sequential(
-        Linear(channels, channels),
-        BatchNorm(channels, allow_single_element=True),
+        Linear(in_channels, in_channels),
+        BatchNorm(in_channels, allow_single_element=True),
         ReLU(),
-        Linear(channels, channels),
+        Linear(in_channels, out_channels),
     )
     return GINEConv(mlp, edge_dim=edge_dim) if edge_dim else _GINConv(mlp)
 
 
-LAYERS: dict[str, Callable[[int, int | None], Module]] = {
-    "gcn": lambda channels, edge_dim: _GCNConv(channels, channels),
-    "cheb": lambda channels, edge_dim: _ChebConv(channels, channels, K=3),
+LAYERS: dict[str, Callable[[int, int | None, int], Module]] = {
+    "gcn": lambda in_channels, edge_dim, out_channels: _GCNConv(in_channels, out_channels),
+    "cheb": lambda in_channels, edge_dim, out_channels: _ChebConv(in_channels, out_channels, K=3),
     "gin": _gin,
-    "mlp": lambda channels, edge_dim: Linear(channels, channels),
+    "mlp": lambda in_channels, edge_dim, out_channels: Linear(in_channels, out_channels),
 }
 
 
@@ -59,7 +60,10 @@ class Baseline(Stack):
         **kwargs: Any,
     ) -> None:
         super().__init__(
-            lambda: LAYERS[layer](hidden_channels, edge_dim), in_channels, hidden_channels, **kwargs
+            partial(LAYERS[layer], hidden_channels, edge_dim),
+            in_channels,
+            hidden_channels,
+            **kwargs,
         )
 
     def forward(

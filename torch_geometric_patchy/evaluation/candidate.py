@@ -15,7 +15,7 @@ from .splits import Split
 from .training import Budget, Scores, inputs_of, train
 
 Grid = Sequence[Mapping[str, Any]]
-_OPTIMIZER_KEYS = ("optimizer", "lr", "weight_decay")
+_OPTIMIZER_KEYS = ("optimizer", "lr", "weight_decay", "l2")
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ class Candidate:
 
     Attributes:
         build: Called as `build(context, **setting)` to make a fresh network.
-        grid: The settings, of which the first is the default. The keys "lr", "weight_decay" and
-            "optimizer" ("adamw", "adam" or "rmsprop") go to the optimizer instead.
+        grid: The settings, of which the first is the default. The keys "optimizer" ("adam" or
+            "rmsprop"), "lr", "weight_decay" and "l2" go to the optimizer instead.
         transform: Called like `build`, to make a transform for the graphs. Without it, a network
             that takes `patches` gets the stored fields, or those of `PatchySAN(k, edges=True)`.
     """

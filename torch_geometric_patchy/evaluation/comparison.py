@@ -74,7 +74,7 @@ def compare(
         task: "classification", "binary" or "regression". By default it is read from `y`.
         metric: "accuracy", "roc_auc" or "mae".
         k: The field size.
-        epochs: Epochs per run. By default 30; 60 for under 500 graphs; 200 for a task on nodes.
+        epochs: Epochs per run. By default 30; 60 for under 500 graphs; 100 for a task on nodes.
         batch_size: The largest number of graphs in a batch.
         grid: Whether each fold chooses among a model's four settings, or takes the first.
         repeats: How many seeds to average for each fold and setting.
@@ -112,7 +112,7 @@ def compare(
     problem = read_problem(dataset, task, metric)
     chosen = resolve_models(models, problem.task, grid)
     parts = _splits(problem, splits, folds, seed)
-    epochs = epochs or (200 if problem.task.on_nodes else 60 if len(problem.graphs) < 500 else 30)
+    epochs = epochs or (100 if problem.task.on_nodes else 60 if len(problem.graphs) < 500 else 30)
     budget = Budget(epochs, batch_size, str(device), score_test, optimistic)
     contexts = [context_of(problem, split, k) for split in parts]
     grids = {

@@ -38,16 +38,17 @@ _GRAPH_LAYER = {"neighbors": True, "slot_dropout": 0.3}
 _NODE_STACK = {
     "hidden_channels": 64,
     "num_layers": 2,
-    "dropout": 0.7,
     "norm": None,
     "residual": False,
-    "lr": 0.01,
-    "weight_decay": 1.0,
+    "lr": 0.005,
+    "l2": 4.0,
 }
-_NODE_GRID: Grid = [{}, {"dropout": 0.5}, {"num_layers": 1}, {"residual": True}]
-_NODE_LAYER = {"neighbors": True, "slot_dropout": 0.3, "num_bases": 1}
+_NODE_GRID: Grid = [{}, {"l2": 1.0}, {"l2": 10.0}, {"l2": 0.1, "dropout": 0.5, "residual": True}]
+_NODE_LAYER = {"neighbors": True, "slot_dropout": 0.6, "num_hops": 2}
+# Word counts and other wide features say the same thing many times, and bear heavy dropout.
+_WIDE_FEATURES, _WIDE_DROPOUT = 256, 0.8
 _PSCN_GRID = [
-    {"optimizer": "rmsprop", "lr": lr, "weight_decay": 0.0, "edges": edges}
+    {"optimizer": "rmsprop", "lr": lr, "edges": edges}
     for edges in (True, False)
     for lr in (1e-3, 3e-4)
 ]
@@ -67,7 +68,12 @@ def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, An
     if context.edge_categories and arguments["edge_dim"]:
         arguments["edge_encoder"] = CategoricalEncoder(context.edge_categories, _EDGE_CHANNELS)
         arguments["edge_dim"] = _EDGE_CHANNELS
-    return {**arguments, "pool": None} if context.on_nodes else arguments
+    if context.on_nodes:
+        arguments["pool"] = None
+        arguments.setdefault(
+            "input_dropout", _WIDE_DROPOUT * (context.in_channels >= _WIDE_FEATURES)
+        )
+    return arguments
 
 
 def _baseline(layer: str, context: Context, **options: Any) -> Module:

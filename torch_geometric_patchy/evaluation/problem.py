@@ -19,6 +19,7 @@ from .splits import Split
 from .tasks import Task, read_targets
 
 _EXACT_DEGREES, _DEGREE_BINS = 16, 28
+_NODE_FEATURE_LENGTH = 4
 
 
 class Problem(NamedTuple):
@@ -137,6 +138,10 @@ def scaled_graphs(problem: Problem, split: Split) -> InMemoryDataset:
             mean, spread = seen.mean(0), seen.std(0, correction=0)
             scaled = (values - mean) / torch.where(spread > 0, spread, 1)
             storage[key] = torch.where(measured, scaled, values)
+    if problem.task.on_nodes and storage.x.is_floating_point():
+        # An L2 penalty suits one scale of input, whether or not the rows were normalized.
+        length = storage.x[split.train].square().sum(1).mean().sqrt()
+        storage.x = storage.x * (_NODE_FEATURE_LENGTH / length if length > 0 else 1)
     return graphs
 
 

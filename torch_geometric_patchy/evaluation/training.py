@@ -117,7 +117,7 @@ def train(
 
     evaluate(validation)  # Gives lazy layers their parameters, and fails early on a bad model.
     steps = budget.epochs * len(training.batches)  # type: ignore[arg-type]
-    optimizer, schedule = _optimizer(model, steps, **optimizer_settings)
+    optimizer, schedule = _optimizer(model, steps, len(split.train), **optimizer_settings)
     best, best_epoch, best_state = (-math.inf, -math.inf), 0, {}
     test_by_epoch = []
     for epoch in range(1, budget.epochs + 1):
@@ -172,17 +172,25 @@ def _target_scale(training: _Examples, task: Task, device: str) -> tuple[Tensor,
 def _optimizer(
     model: Module,
     steps: int,
-    optimizer: str = "adamw",
+    examples: int,
+    optimizer: str = "adam",
     lr: float = 5e-3,
     weight_decay: float = 0.01,
+    l2: float | None = None,
 ) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
-    """Adam or AdamW with warm-up and cosine decay, or the paper's RMSprop at a constant rate."""
+    """Adam with warm-up and cosine decay, or the paper's RMSprop at a constant rate.
+
+    `weight_decay` is AdamW's. `l2` is instead a penalty on the summed loss, which fades as the
+    training set grows.
+    """
     chosen: torch.optim.Optimizer
-    if check_choice("optimizer", optimizer, ("adamw", "adam", "rmsprop")) == "rmsprop":
-        chosen = torch.optim.RMSprop(model.parameters(), lr, alpha=0.9, weight_decay=weight_decay)
+    if check_choice("optimizer", optimizer, ("adam", "rmsprop")) == "rmsprop":
+        chosen = torch.optim.RMSprop(model.parameters(), lr, 0.9, weight_decay=(l2 or 0) / examples)
         return chosen, torch.optim.lr_scheduler.LambdaLR(chosen, lambda step: 1.0)
-    adam = torch.optim.AdamW if optimizer == "adamw" else torch.optim.Adam
-    chosen = adam(model.parameters(), lr, weight_decay=weight_decay, fused=True)
+    if l2 is None:
+        chosen = torch.optim.AdamW(model.parameters(), lr, weight_decay=weight_decay, fused=True)
+    else:
+        chosen = torch.optim.Adam(model.parameters(), lr, weight_decay=l2 / examples, fused=True)
 
     def rate(step: int) -> float:
         return min(10 * (step + 1) / steps, (1 + math.cos(math.pi * step / steps)) / 2)

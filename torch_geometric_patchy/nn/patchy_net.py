@@ -37,6 +37,7 @@ class PatchyNet(Stack):
             (default: :obj:`"batch"`)
         residual (bool, optional): Whether each block adds to its input. (default: :obj:`True`)
         dropout (float, optional): Dropout on each block's output. (default: :obj:`0.0`)
+        input_dropout (float, optional): Dropout on the input features. (default: :obj:`0.0`)
         slot_dropout (float, optional): The :obj:`dropout` of :class:`PatchyConv`.
             (default: :obj:`0.0`)
         **kwargs: Other arguments of :class:`PatchyConv`, such as :obj:`neighbors`.
@@ -65,6 +66,7 @@ class PatchyNet(Stack):
         norm: str | None = "batch",
         residual: bool = True,
         dropout: float = 0.0,
+        input_dropout: float = 0.0,
         slot_dropout: float = 0.0,
         **kwargs: Any,
     ) -> None:
@@ -75,13 +77,7 @@ class PatchyNet(Stack):
                     "Set 'edge_dim' to the number of features that 'edge_encoder' returns"
                 )
         new_conv = partial(
-            PatchyConv,
-            hidden_channels,
-            hidden_channels,
-            k,
-            edge_dim,
-            dropout=slot_dropout,
-            **kwargs,
+            PatchyConv, hidden_channels, k=k, edge_dim=edge_dim, dropout=slot_dropout, **kwargs
         )
         super().__init__(
             new_conv,
@@ -95,6 +91,7 @@ class PatchyNet(Stack):
             norm,
             residual,
             dropout,
+            input_dropout,
         )
 
     def forward(

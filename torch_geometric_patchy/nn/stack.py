@@ -22,12 +22,13 @@ _HEAD_DROPOUT = 0.2
 class Stack(Module):
     """A linear map, blocks of convolution, norm, ReLU and dropout, then a pool and a head.
 
-    `PatchyNet` describes the arguments.
+    Without a pool, the last convolution is the output. `new_conv` gets a layer's output size, and
+    `PatchyNet` describes the other arguments.
     """
 
     def __init__(
         self,
-        new_conv: Callable[[], Module],
+        new_conv: Callable[[int], Module],
         in_channels: int,
         hidden_channels: int,
         num_layers: int,
@@ -38,6 +39,7 @@ class Stack(Module):
         norm: str | None = "batch",
         residual: bool = True,
         dropout: float = 0.0,
+        input_dropout: float = 0.0,
     ) -> None:
         super().__init__()
         if in_channels != -1:
@@ -51,24 +53,27 @@ class Stack(Module):
         ]
         self.residual = check_flag("residual", residual)
         self.dropout = check_probability("dropout", dropout)
+        self.input_dropout = check_probability("input_dropout", input_dropout)
         new_norm = (
             Identity if norm is None else _NORMS[check_choice("norm", norm, _NORMS, also="None")]
         )
 
         self.node_encoder, self.edge_encoder = node_encoder, edge_encoder
         self.lin = Linear(encoded_size(node_encoder) or in_channels, hidden_channels)
-        self.convs = ModuleList(new_conv() for _ in range(num_layers))
-        self.norms = ModuleList(new_norm(hidden_channels) for _ in range(num_layers))
-        pooled = len(self.pools) * hidden_channels
-        self.head: Module = Linear(hidden_channels, out_channels)
+        num_blocks = num_layers if self.pools else num_layers - 1
+        self.convs = ModuleList(new_conv(hidden_channels) for _ in range(num_blocks))
+        self.norms = ModuleList(new_norm(hidden_channels) for _ in range(num_blocks))
         if self.pools:
-            self.head = Sequential(
+            pooled = len(self.pools) * hidden_channels
+            self.head: Module = Sequential(
                 new_norm(pooled),
                 Linear(pooled, 2 * hidden_channels),
                 ReLU(),
                 Dropout(_HEAD_DROPOUT),
                 Linear(2 * hidden_channels, out_channels),
             )
+        else:
+            self.head = new_conv(out_channels)
 
     def reset_parameters(self) -> None:
         r"""Resets all learnable parameters of the module."""
@@ -85,15 +90,14 @@ class Stack(Module):
         batch: Tensor,
         num_graphs: int,
     ) -> Tensor:
-        x = self.lin(as_features(_encode(self.node_encoder, x), "x"))
-        if not self.pools:
-            x = functional.dropout(x, self.dropout, self.training)
+        x = as_features(_encode(self.node_encoder, x), "x")
+        x = self.lin(functional.dropout(x, self.input_dropout, self.training))
         for conv, norm in zip(self.convs, self.norms, strict=True):
             update = functional.dropout(norm(convolve(conv, x)).relu(), self.dropout, self.training)
             x = x + update if self.residual else update
-        if self.pools:
-            x = torch.cat([scatter(x, batch, 0, num_graphs, name) for name in self.pools], dim=1)
-        return self.head(x)
+        if not self.pools:
+            return convolve(self.head, x)
+        return self.head(torch.cat([scatter(x, batch, 0, num_graphs, p) for p in self.pools], 1))
 
 
 def _encode(encoder: Module | None, value: Tensor) -> Tensor:
