@@ -39,11 +39,17 @@ def outputs(model, dataset):
     return model(batch.x, batch.edge_index, batch.patches, batch.edge_attr).detach()
 
 
-def fields_of(size, edges):
-    """Six fields for each of `FIELD_OPTIONS`."""
+def fields_of(size, edges, variants=FIELD_OPTIONS):
+    """Six fields for each variant of the transform."""
     graph = from_edges(edges, size)
-    transforms = (PatchySAN(8, 6, max(1, size // 6), **options) for options in FIELD_OPTIONS)
+    transforms = (PatchySAN(8, 6, max(1, size // 6), **options) for options in variants)
     return [patch_index(transform(graph).patches).tolist() for transform in transforms]
+
+
+def fields_of_a_large_tree():
+    size = 2**16 - 1
+    edges = [(v * 7919 % size, (v - 1) // 2 * 7919 % size) for v in range(1, size)]
+    return fields_of(size, edges + [edge[::-1] for edge in edges], [{}])
 
 
 def write(folder):
@@ -82,6 +88,7 @@ def write(folder):
         }
         lines.append(json.dumps(record, separators=(",", ":")))
     (folder / "fields.jsonl").write_text("\n".join(lines) + "\n")
+    (folder / "large_tree.json").write_text(json.dumps(fields_of_a_large_tree()) + "\n")
     results = compare(generated_dataset(20), ["patchy", "mlp"], folds=2, epochs=1, jobs=1)
     (folder / "results.json").write_text(json.dumps(results) + "\n")
 

@@ -38,6 +38,10 @@ def test_symmetric_graphs_keep_their_fields(record):
     assert stored.fields_of(record["size"], record["edges"]) == record["fields"]
 
 
+def test_a_large_graph_keeps_its_fields():
+    assert stored.fields_of_a_large_tree() == json.loads((FOLDER / "large_tree.json").read_text())
+
+
 def test_fields_ignore_process_threads_hash_seed_and_history():
     program = (
         "import json, sys, stored; records = json.load(sys.stdin); "

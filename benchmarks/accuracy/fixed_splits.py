@@ -18,7 +18,7 @@ EPOCHS = {"DD": 15, "REDDIT-BINARY": 15, "COLLAB": 10}
 
 def _results(name: str) -> dict:
     if name == "Cora":
-        return run("fixed/Cora", Planetoid(str(ROOT / "planetoid"), name), MODELS[:-1], repeats=10)[
+        return run("fixed/Cora", Planetoid(str(ROOT / "planetoid"), name), MODELS[:-1], repeats=5)[
             "results"
         ]
     splits = json.loads((ROOT / "splits" / f"{name}.json").read_text())

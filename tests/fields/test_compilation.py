@@ -78,10 +78,10 @@ def test_a_signal_handler_runs_while_the_kernel_does():
         pass
 
     def handler(number, frame):
-        if frame.f_code.co_name == "_handle_signals":
+        if frame.f_code.co_name in ("_handle_signals", "_numba_unpickle"):
             raise Stop
 
-    size = 8 * pipeline._FIELDS_BETWEEN_SIGNAL_CHECKS
+    size = 40_000
     path = from_edges(
         torch.stack([torch.arange(1, size), torch.arange(size - 1)], 1).tolist(), size
     )

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Int32s, Int64s, accumulate, allocating, zeros
+from .jit import Int32s, Int64s, allocating, in_place
+from .memory import accumulate, empty, prefetch, zeros
 
 OUT, IN, BOTH = 1, 2, 3
+_AHEAD = 24
 
 
 class Adjacency(NamedTuple):
@@ -32,6 +34,15 @@ class OwnedEdges(NamedTuple):
     edge: Int32s
 
 
+@in_place
+def prefetch_arcs(graph: Adjacency, nodes: Int32s, at: int, stop: int) -> None:
+    """Prepare for a walk over the arcs of `nodes[at:stop]`."""
+    if at + 8 < stop:
+        prefetch(graph.first, nodes[at + 8])
+        prefetch(graph.neighbor, graph.first[nodes[at + 4]])
+        prefetch(graph.kind, graph.first[nodes[at + 4]])
+
+
 @allocating
 def _degrees(num_nodes: int, source: Int64s, target: Int64s) -> Int32s:
     degree = zeros(num_nodes + 1)
@@ -46,10 +57,10 @@ def build_adjacency(num_nodes: int, source: Int64s, target: Int64s) -> tuple[Adj
     """Return the graph without self-loops and repeated edges, and whether it is undirected."""
     first = _degrees(num_nodes, source, target)
     accumulate(first)
-    stop = np.empty(num_nodes, np.int32)
+    stop = empty(num_nodes, np.int32)
     for v in range(num_nodes):
         stop[v] = first[v]
-    ends = np.empty(2 * len(source), np.int32)
+    ends = empty(2 * len(source), np.int32)
     for e in range(len(source)):
         u, v = source[e], target[e]
         ends[stop[u]] = 2 * v + 1
@@ -58,12 +69,15 @@ def build_adjacency(num_nodes: int, source: Int64s, target: Int64s) -> tuple[Adj
         stop[v] += 1
 
     # Transposing sorts each list and brings repeats together.
-    neighbor = np.empty(len(ends), np.int32)
-    kind = np.empty(len(ends), np.int32)
+    neighbor = empty(len(ends), np.int32)
+    kind = empty(len(ends), np.int32)
     for v in range(num_nodes):
         stop[v] = first[v]
     for u in range(num_nodes):
         for i in range(first[u], first[u + 1]):
+            soon = stop[ends[min(i + _AHEAD, len(ends) - 1)] >> 1]
+            prefetch(neighbor, soon - 1)
+            prefetch(kind, soon - 1)
             v, seen_from_v = ends[i] >> 1, OUT + (ends[i] & 1)
             arc = stop[v]
             if arc > first[v] and neighbor[arc - 1] == u:
@@ -88,14 +102,14 @@ def build_adjacency(num_nodes: int, source: Int64s, target: Int64s) -> tuple[Adj
 def own_edges(num_nodes: int, source: Int64s, target: Int64s) -> OwnedEdges:
     degree = _degrees(num_nodes, source, target)
     first = zeros(num_nodes + 2)
-    flipped = np.empty(len(source), np.int32)
+    flipped = empty(len(source), np.int32)
     for e in range(len(source)):
         u, v = source[e], target[e]
         flipped[e] = degree[v] < degree[u]
         first[(v if flipped[e] else u) + 1] += 1
     accumulate(first)
-    other = np.empty(len(source), np.int32)
-    edge = np.empty(len(source), np.int32)
+    other = empty(len(source), np.int32)
+    edge = empty(len(source), np.int32)
     for e in range(len(source)):
         u, v = source[e], target[e]
         owner = v if flipped[e] else u

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .adjacency import Adjacency
-from .jit import Int32s, accumulate, allocating, in_place, zeros
+from .adjacency import Adjacency, prefetch_arcs
+from .jit import Int32s, allocating, in_place
+from .memory import accumulate, empty, prefetch, zeros
 
 
 class Reach(NamedTuple):
@@ -22,14 +23,26 @@ def build_reach(graph: Adjacency, order: Int32s, place: Int32s, follow: int) -> 
     for arc in range(graph.first[size]):
         first[place[graph.neighbor[arc]] + 1] += graph.kind[arc] & follow != 0
     accumulate(first)
-    reached = np.empty(graph.first[size], np.int32)
+    reached = empty(graph.first[size], np.int32)
     for i in range(size):
+        prefetch_arcs(graph, order, i, size)
         for arc in range(graph.first[order[i]], graph.first[order[i] + 1]):
             if graph.kind[arc] & follow:
                 start = place[graph.neighbor[arc]] + 1
                 reached[first[start]] = i
                 first[start] += 1
     return Reach(first, reached)
+
+
+@in_place
+def prefetch_search(reach: Reach, roots: Int32s, at: int) -> None:
+    """Prepare for searches from `roots[at:]`: their own lists, and their first neighbors'."""
+    if at + 12 < len(roots):
+        prefetch(reach.first, roots[at + 12])
+        prefetch(reach.place, reach.first[roots[at + 8]])
+        start = reach.first[roots[at + 2]]
+        for arc in range(start, min(start + 4, reach.first[roots[at + 2] + 1])):
+            prefetch(reach.place, reach.first[reach.place[arc]])
 
 
 @in_place

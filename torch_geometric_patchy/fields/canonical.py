@@ -10,7 +10,8 @@ import numpy as np
 
 from .adjacency import Adjacency
 from .callback import python_call
-from .jit import Int32s, Int64s, allocating, in_place, zeros
+from .jit import Int32s, Int64s, allocating, in_place
+from .memory import empty, zeros
 from .partition import NUM_ITEMS, Partition, is_discrete, is_tied, rank_of, split_by_rows
 from .refinement import BY_KIND, UNTIL_STABLE, refine
 
@@ -57,11 +58,11 @@ def _dissolve(
 ) -> tuple[Int32s, int]:
     """Arrange `members[:count]` piece by piece. Return the hard pieces' bounds, and their end."""
     size = partition.counts[NUM_ITEMS]
-    scratch = np.empty(2 * size, np.int32)
+    scratch = empty(2 * size, np.int32)
     seen_in = zeros(size)
     # Pieces are disjoint and have two nodes or more, so `size` numbers hold their bounds.
-    pending = np.empty(size, np.int32)
-    hard = np.empty(size, np.int32)
+    pending = empty(size, np.int32)
+    hard = empty(size, np.int32)
     pending[0], pending[1] = 0, count
     pending_end, hard_end, visit = 2, 0, 0
     while pending_end:
@@ -108,7 +109,7 @@ def _split_hard_pieces(
 ) -> bool:
     """Split cells by the solver's colors. `solver.color_pieces` describes the question."""
     size = partition.counts[NUM_ITEMS]
-    question = np.empty(1 + 3 * size + 3 * graph.first[size], np.int32)
+    question = empty(1 + 3 * size + 3 * graph.first[size], np.int32)
     question[0] = size
     end = 1
     local = partition.entries
@@ -151,7 +152,7 @@ def order_canonically(
         refine(graph, partition, workspace, BY_KIND, UNTIL_STABLE)
         if is_discrete(partition):
             return CANONICAL
-        members = np.empty(size, np.int32)
+        members = empty(size, np.int32)
         count = 0
         for node in range(size):
             members[count] = node

@@ -96,19 +96,3 @@ def allocating(function: Function) -> Function:
 def in_place(function: Function) -> Function:
     """Like `allocating`, for a function that makes no arrays and so needs no reference counts."""
     return _inner(function, _nrt=False)
-
-
-@allocating
-def zeros(size: int) -> Int32s:
-    array = np.empty(size, np.int32)
-    for i in range(size):
-        array[i] = 0
-    return array
-
-
-@in_place
-def accumulate(counts: Int32s) -> None:
-    """Replace each count by the sum of those before it."""
-    total = 0
-    for i in range(len(counts)):
-        counts[i], total = total, total + counts[i]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import locality
 from .centrality import CENTRALITIES, centrality_rows, check_cost
 from .graphs import FOLLOW, GraphSet, Settings
 from .jit import Int32s
@@ -29,6 +30,19 @@ def label_and_assemble(graphs: GraphSet, settings: Settings) -> Labeled:
     """Label each graph as a whole, and build its fields. `width=0` gives labels and order alone."""
     if settings.labeling in CENTRALITIES:
         graphs = with_centrality(graphs, settings)
+    if graphs.num_nodes < locality.MIN_NODES or np.diff(graphs.node_ptr).max() < locality.MIN_NODES:
+        return _run_kernel(graphs, settings)
+    moved, new = locality.renumber(graphs)
+    slots, ranks, places, is_canonical = _run_kernel(moved, settings)
+    restored = np.empty_like(slots)
+    locality.restore_slots(
+        graphs.node_ptr, new, slots, -1 if settings.width is None else settings.width, restored
+    )
+    rows = graphs.node_offsets() + new
+    return Labeled(restored, ranks[rows], places[rows], is_canonical)
+
+
+def _run_kernel(graphs: GraphSet, settings: Settings) -> Labeled:
     rounds = 0
     if settings.labeling == "wl":
         rounds = UNTIL_STABLE if settings.wl_iterations is None else settings.wl_iterations

@@ -5,7 +5,8 @@ import numpy as np
 from .adjacency import own_edges
 from .callback import handle_signals, raise_python_error
 from .graphs import GraphSet
-from .jit import Int32s, Int64s, kernel, zeros
+from .jit import Int32s, Int64s, kernel
+from .memory import empty, zeros
 from .sorting import ITEM, rank_by_rows
 
 MAX_LINKS = 2**29
@@ -63,7 +64,7 @@ def _fill_links(
         slot_of = zeros(size)
 
         if edge_rows.shape[1]:
-            entries = np.empty(len(edge), np.int64)
+            entries = empty(len(edge), np.int64)
             source, target = sources[edges], targets[edges]
             last_seen_from = zeros(2 * size)
             for node in range(size):

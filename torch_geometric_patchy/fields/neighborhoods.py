@@ -8,8 +8,9 @@ import numpy as np
 from .adjacency import build_adjacency
 from .assembly import assemble, build_reach
 from .graphs import FOLLOW, GraphSet
-from .jit import Int32s, Int64s, kernel, zeros
+from .jit import Int32s, Int64s, kernel
 from .links import find_links
+from .memory import zeros
 
 _WORK_PER_CHUNK = 1 << 22
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .adjacency import IN, OUT, Adjacency, OwnedEdges
-from .jit import Int32s, Int64s, allocating, in_place, zeros
+from .jit import Int32s, Int64s, allocating, in_place
+from .memory import empty, zeros
 from .partition import Partition, new_partition, reset, split_by_entries
 from .refinement import BY_KIND, new_workspace, split_by_degree
 
@@ -26,10 +27,8 @@ class FieldGraph(NamedTuple):
 
 @allocating
 def new_field_graph(num_nodes: int, k: int) -> FieldGraph:
-    graph = Adjacency(
-        np.empty(k + 1, np.int32), np.empty(k * k, np.int32), np.empty(k * k, np.int32)
-    )
-    matrix = np.empty(k * k, np.int32)
+    graph = Adjacency(empty(k + 1, np.int32), empty(k * k, np.int32), empty(k * k, np.int32))
+    matrix = empty(k * k, np.int32)
     return FieldGraph(matrix, zeros(num_nodes), graph, new_partition(k), new_workspace(k, k * k))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit import Int32s, Int64s, allocating, in_place
+from .memory import empty, prefetch
 from .sorting import ITEM, rank_by_rows, sort_entries
 
 _ITEM = np.dtype([("place", np.int32), ("cell", np.int32), ("hits", np.int32)], align=True)
@@ -44,12 +45,12 @@ def reset(partition: Partition, size: int) -> None:
 @allocating
 def new_partition(size: int) -> Partition:
     partition = Partition(
-        np.empty(size, np.int32),
-        np.empty(size, _ITEM),
-        np.empty(size, _CELL),
-        np.empty(size, np.int64),
-        np.empty(size, np.int64),
-        np.empty(3, np.int32),
+        empty(size, np.int32),
+        empty(size, _ITEM),
+        empty(size, _CELL),
+        empty(size, np.int64),
+        empty(size, np.int64),
+        empty(3, np.int32),
     )
     reset(partition, size)
     return partition
@@ -133,6 +134,11 @@ def split_by_hits(partition: Partition, hits: Int64s, count: int, step: int) -> 
         key = hits[at] >> 32
         num_touched = 0
         while at < count and hits[at] >> 32 == key:
+            if at + 16 < count:
+                prefetch(items, hits[at + 16] & ITEM)
+                soon = items[hits[at + 8] & ITEM]
+                prefetch(order, soon.place)
+                prefetch(cells, soon.cell)
             hit = hits[at] & ITEM
             at += 1
             item = items[hit]

@@ -1,16 +1,17 @@
 """The compiled path from graphs to fields: label, order, select, assemble, normalize."""
 
 from .adjacency import Adjacency, OwnedEdges, build_adjacency, own_edges
-from .assembly import Reach, assemble, build_reach
+from .assembly import Reach, assemble, build_reach, prefetch_search
 from .callback import handle_signals, raise_python_error
 from .canonical import CANONICAL, FAILED, order_canonically
-from .jit import Int32s, Int64s, in_place, kernel, zeros
+from .jit import Int32s, Int64s, in_place, kernel
+from .memory import zeros
 from .normalization import FieldGraph, color_field, new_field_graph, ties_matter
 from .partition import is_discrete, new_partition, rank_of, split_by_rows
 from .refinement import BY_KIND, UNTIL_STABLE, new_workspace, refine, split_by_degree
 from .ties import split_by_edges
 
-_FIELDS_BETWEEN_SIGNAL_CHECKS = 1 << 14
+_WORK_BETWEEN_SIGNAL_CHECKS = 1 << 22
 
 
 @kernel
@@ -114,11 +115,14 @@ def _fill_slots(
         buffers[2 * k : 3 * k],
         buffers[3 * k :],
     )
+    work = 0
     for f in range(len(slots)):
-        if (f + 1) % _FIELDS_BETWEEN_SIGNAL_CHECKS == 0 and not handle_signals(
-            field[:0], field[:0]
-        ):
-            return False
+        work += k * k
+        if work > _WORK_BETWEEN_SIGNAL_CHECKS:
+            work = 0
+            if not handle_signals(field[:0], field[:0]):
+                return False
+        prefetch_search(reach, place, f)
         count = assemble(reach, f * stride if stride else place[f], k, field, hops, seen_by)
         nodes[0] = order[field[0]]
         slots[f, 0] = 2 * nodes[0]

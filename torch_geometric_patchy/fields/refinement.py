@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .adjacency import Adjacency
+from .adjacency import Adjacency, prefetch_arcs
 from .jit import Int64s, allocating, in_place
+from .memory import OUTGROWS_CACHE, empty, prefetch
 from .partition import NUM_CUTS, NUM_ITEMS, Partition, is_discrete, is_tied, split_by_hits
 from .sorting import sort_entries
 
@@ -14,7 +15,7 @@ UNTIL_STABLE = 2**62
 @allocating
 def new_workspace(num_nodes: int, num_arcs: int) -> Int64s:
     """Room for one hit per arc, then for the bounds of one round's splits."""
-    return np.empty(num_arcs + 2 * num_nodes + 2, np.int64)
+    return empty(num_arcs + 2 * num_nodes + 2, np.int64)
 
 
 @in_place
@@ -37,6 +38,11 @@ def _split_by_neighbors(
     mixed = False
     place = gap_stop if gap_start == start else start
     while place < stop:
+        prefetch_arcs(graph, partition.order, place, stop)
+        if place + 2 < stop and partition.counts[NUM_ITEMS] >= OUTGROWS_CACHE:
+            soon = partition.order[place + 2]
+            for arc in range(graph.first[soon], min(graph.first[soon + 1], graph.first[soon] + 8)):
+                prefetch(partition.items, graph.neighbor[arc])
         node = partition.order[place]
         for arc in range(graph.first[node], graph.first[node + 1]):
             kind, neighbor = graph.kind[arc], graph.neighbor[arc]
@@ -74,7 +80,7 @@ def refine(
     """Run rounds of 1-WL after `split_by_degree` and any other splits.
 
     Each round orders the nodes of a cell by their sorted neighbor ranks, as a full round would.
-    It looks only at the cells that the last round split, and never at the largest part of one, so
+    It looks only at the cells that the last round split, and never at a part over half of one, so
     all rounds together visit an arc O(log n) times.
     """
     order, items, cells, cuts, _, counts = partition
@@ -99,11 +105,8 @@ def refine(
 
         first = base
         while first < end:
-            last = largest = first
-            most = 0
+            last = first
             while workspace[last + 1] >= 0:
-                if workspace[last + 1] - workspace[last] >= most:
-                    largest, most = last, workspace[last + 1] - workspace[last]
                 last += 1
             # The counts in the last part follow from those in the others.
             for part in range(first, last - 1):
@@ -111,7 +114,7 @@ def refine(
                     return
                 start, stop = workspace[part], workspace[part + 1]
                 gap_start = gap_stop = start
-                if part == largest:
+                if 2 * (stop - start) > workspace[last] - workspace[first]:
                     start, stop, gap_stop = workspace[first], workspace[last], stop
                 _split_by_neighbors(
                     graph, partition, workspace, follow, start, stop, gap_start, gap_stop

@@ -3,7 +3,8 @@
 import numpy as np
 
 from .adjacency import Adjacency
-from .jit import Int32s, Int64s, allocating, in_place, zeros
+from .jit import Int32s, Int64s, allocating, in_place
+from .memory import empty, zeros
 from .partition import NUM_ITEMS, Partition, is_tied, new_partition, rank_of, split_by_hits
 from .sorting import ITEM, rank_by_rows
 
@@ -30,7 +31,7 @@ def split_by_edges(
     """
     size = partition.counts[NUM_ITEMS]
     has_rows = edge_rows.shape[1] > 0
-    edges = np.empty(len(source), np.int64)
+    edges = empty(len(source), np.int64)
     looped = zeros(size)
     count = 0
     for e in range(len(source)):
@@ -44,7 +45,7 @@ def split_by_edges(
 
     # For each value in turn, the arcs that arrive with it and then those that leave. If all values
     # are equal, the new kinds stand in the same order as OUT, IN and BOTH.
-    hits = np.empty(2 * count, np.int64)
+    hits = empty(2 * count, np.int64)
     num_loops = num_hits = start = 0
     while start < count:
         rank = edges[start] >> 32

@@ -10,8 +10,9 @@ from ..patches import Patches, link_entries
 from .encoder import as_features
 from .ops import is_eager_cpu
 
-# Per edge, grouping by slot pair costs about as much as this many dense multiplications.
-_GROUPING_COST, _PAIR_COST = 40, 2_000_000
+# Measured costs in multiplications: of a dense entry, of moving a link's input and output channel,
+# and of one small product.
+_DENSE_COST, _INPUT_COST, _OUTPUT_COST, _PAIR_COST = 40, 100, 30, 500_000
 
 
 class EdgeBranch(torch.nn.Module):
@@ -51,10 +52,8 @@ class EdgeBranch(torch.nn.Module):
 
     def _sparse_is_faster(self, num_links: int, num_fields: int) -> bool:
         pairs, out_channels = self.k * self.k, self.lin.out_channels
-        dense = num_fields * pairs * self.edge_dim * (out_channels + _GROUPING_COST)
-        per_link = self.edge_dim * out_channels + _GROUPING_COST * (
-            self.edge_dim + 2 * out_channels
-        )
+        dense = num_fields * pairs * self.edge_dim * (out_channels + _DENSE_COST)
+        per_link = self.edge_dim * (out_channels + _INPUT_COST) + out_channels * _OUTPUT_COST
         return num_links > 0 and num_links * per_link + pairs * _PAIR_COST < dense
 
     def _add_by_pair(self, out: Tensor, entry: Tensor, values: Tensor, weight: Tensor) -> Tensor:

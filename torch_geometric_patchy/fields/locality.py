@@ -1,0 +1,84 @@
+"""Renumber large graphs so that neighbors lie close in memory.
+
+Refinement follows edges one after another. On a randomly numbered graph that outgrows the cache,
+each step would wait for main memory.
+"""
+
+import numpy as np
+
+from .adjacency import build_adjacency, prefetch_arcs
+from .graphs import GraphSet
+from .jit import Int32s, Int64s, kernel
+from .memory import empty
+
+# This decides which of two exchangeable nodes comes first, so it is part of the stored format.
+MIN_NODES = 50_000
+
+
+def renumber(graphs: GraphSet) -> tuple[GraphSet, Int32s]:
+    """The graphs with new numbers, and each node's new number within its graph."""
+    new = np.empty(graphs.num_nodes, np.int32)
+    source, target = np.empty((2, len(graphs.source)), np.int64)
+    _number_by_search(*graphs[:4], new, source, target)
+    moved = graphs._replace(source=source, target=target)
+    for name in ("node_rows", "label_rows"):
+        rows = np.empty_like(getattr(graphs, name))
+        if rows.size:
+            rows[graphs.node_offsets() + new] = getattr(graphs, name)
+        moved = moved._replace(**{name: rows})
+    return moved, new
+
+
+@kernel
+def _number_by_search(
+    node_ptr: Int64s,
+    edge_ptr: Int64s,
+    sources: Int64s,
+    targets: Int64s,
+    numbers: Int32s,
+    new_sources: Int64s,
+    new_targets: Int64s,
+) -> None:
+    for g in range(len(node_ptr) - 1):
+        size, edges = node_ptr[g + 1] - node_ptr[g], slice(edge_ptr[g], edge_ptr[g + 1])
+        new = numbers[node_ptr[g] : node_ptr[g + 1]]
+        graph, _ = build_adjacency(size, sources[edges], targets[edges])
+        first, neighbor, _ = graph
+        queue, seen = empty(size + 1, np.int32), empty(size, np.bool_)
+        for node in range(size):
+            seen[node] = False
+        head = tail = 0
+        for start in range(size):
+            queue[tail] = start
+            tail += not seen[start]
+            seen[start] = True
+            while size >= MIN_NODES and head < tail:
+                prefetch_arcs(graph, queue, head, tail)
+                for arc in range(first[queue[head]], first[queue[head] + 1]):
+                    queue[tail] = neighbor[arc]
+                    tail += not seen[neighbor[arc]]
+                    seen[neighbor[arc]] = True
+                head += 1
+        for i in range(size):
+            new[queue[i]] = i
+        for e in range(edge_ptr[g], edge_ptr[g + 1]):
+            new_sources[e], new_targets[e] = new[sources[e]], new[targets[e]]
+
+
+@kernel
+def restore_slots(
+    node_ptr: Int64s, new: Int32s, slots: Int32s, width: int, restored: Int32s
+) -> None:
+    """Write the slots of renumbered graphs in the old numbers. A `width` of -1 stands for None."""
+    old = empty(len(new), np.int32)
+    row = 0
+    for g in range(len(node_ptr) - 1):
+        size = node_ptr[g + 1] - node_ptr[g]
+        for node in range(size):
+            old[new[node_ptr[g] + node]] = node
+        for f in range(size if width < 0 else width):
+            into = row + (old[f] if width < 0 else f)
+            for i in range(slots.shape[1]):
+                slot = slots[row + f, i]
+                restored[into, i] = slot if slot < 0 else 2 * old[slot >> 1] + (slot & 1)
+        row += size if width < 0 else width
