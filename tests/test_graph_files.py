@@ -33,6 +33,7 @@ def edges_of(tmp_path, content, name="graph.txt", **options):
         ",a,b\n0,10,20\n1,20,7\n2,7,10\n",
         ",0,1\n0,10,20\n1,20,7\n2,7,10\n",
         "10,20\n20,7\n7,10\n10,20\n",
+        "10,20.0\n20,7.0\n7,10.0\n",
     ],
 )
 def test_edge_lists_as_people_save_them(tmp_path, text):
@@ -43,6 +44,7 @@ def test_edge_lists_as_people_save_them(tmp_path, text):
     "text",
     [
         "Ann Lee,Bo\nBo,Zoë\nZoë,Ann Lee\n",
+        "Ann Lee,Bo\nBo,Zoe\u0308\nZoë,Ann Lee\n",
         '"Ann Lee" Bo\nBo Zoë\nZoë "Ann Lee"\n',
         "from\tto\nAnn Lee\tBo\nBo\tZoë\nZoë\tAnn Lee\n",
         "who,whom,calls\nAnn Lee,Bo,1\nBo,Zoë,2\nZoë,Ann Lee,3\n",
@@ -73,6 +75,7 @@ def test_a_doubtful_first_line_is_never_guessed(tmp_path, first):
         ("My network\nsource target\n1 2\n", "line 1 could be a header"),
         ("source,target\n1,2\nsource,target\n2,3\n", "line 3 does not fit"),
         ("a #tag\n#tag b\nb a\n", "starts like a comment"),
+        ("1,2\n#N/A,3\n", "line 2 has a node that starts like a comment"),
         ("%%MatrixMarket matrix\n2 2 1\n1 2\n", "Matrix Market"),
         ("1 2\n".encode("utf-16"), "not UTF-8"),
     ],

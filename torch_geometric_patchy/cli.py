@@ -46,6 +46,7 @@ def _parser() -> argparse.ArgumentParser:
                 metavar="DIR",
                 help="where PyG finds or downloads it (default: data)",
             )
+            add("--continuous", action="store_true", help="also use its continuous attributes")
         else:
             add("graph", metavar="GRAPH", help="a .gml or .graphml file, or an edge list")
             add("--directed", action="store_true", help="an edge list's edges go one way")
@@ -179,7 +180,7 @@ def _dataset(args: argparse.Namespace) -> Any:
     from .evaluation.datasets import generated_dataset, load_dataset
 
     if args.name is not None:
-        return load_dataset(args.name, args.root)
+        return load_dataset(args.name, args.root, args.continuous)
     print("The data is generated, not real: small graphs with rings of five nodes or of six.")
     print("For real data, name a TU data set such as MUTAG.", flush=True)
     return generated_dataset(seed=args.seed)

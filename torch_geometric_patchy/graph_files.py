@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
@@ -15,6 +16,8 @@ Row = tuple[int, list[str]]
 _SOURCE = re.compile(r"(source|src|from|start|origin)[\W_]*(node)?[\W_]*(id|name)?", re.I)
 _TARGET = re.compile(r"(target|tgt|dst|dest|destination|to|end)[\W_]*(node)?[\W_]*(id|name)?", re.I)
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf", re.I)
+# A spreadsheet's error cell starts like a comment, but its line must not vanish.
+_COMMENT = re.compile(r"\s*(%|//|#(?!N/A|[A-Z/0]+[!?]))")
 # A comment after an edge, or the attributes that networkx writes there.
 _TRAILER = re.compile(r"\s+(#\s.*|\{.*\})$")
 
@@ -82,7 +85,7 @@ def _read_edges(text: str, header: bool | None) -> list[tuple[str, str]]:
             )
         if header and (cells == first or any(cells[len(first) :])):
             raise ValueError(f"line {line} does not fit under the header: {_quote(cells)}")
-        if cells[target].startswith(("#", "%")):
+        if cells[source].startswith("#") or cells[target].startswith(("#", "%")):
             raise ValueError(f"line {line} has a node that starts like a comment: {_quote(cells)}")
         edges.append((cells[source], cells[target]))
     if not header and len(rows) > 1 and len(rows[1][1]) > 1 and _SOURCE.fullmatch(rows[1][1][0]):
@@ -98,7 +101,7 @@ def _split_rows(text: str) -> list[Row]:
     lines = [
         (number, _TRAILER.sub("", line).rstrip())
         for number, line in enumerate(text.split("\n"), start=1)
-        if line.strip(" \t,;") and not line.lstrip().startswith(("#", "%", "//"))
+        if line.strip(" \t,;") and not _COMMENT.match(line)
     ]
     if not lines:
         return []
@@ -115,8 +118,13 @@ def _split_rows(text: str) -> list[Row]:
             cells = cells if separator in " \t" else [line]
         else:
             (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
-        rows.append((number, [cell.strip() for cell in cells]))
+        rows.append((number, [_spelling(cell) for cell in cells]))
     return rows
+
+
+def _spelling(cell: str) -> str:
+    """One spelling for each name: accents composed, and 7 where a data frame wrote 7.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", cell.strip()))
 
 
 def _starts_with_header(rows: list[Row]) -> bool:

@@ -94,17 +94,11 @@ def compare(
         docs/formats.md lists the rest, and `format_table` prints it.
     """
     start = time.perf_counter()
-    for name, value, low in (
-        ("folds", folds, 2),
-        ("repeats", repeats, 1),
-        ("batch_size", batch_size, 2),
-    ):
-        check_integer(name, value, low)
+    folds, repeats = check_integer("folds", folds, 2), check_integer("repeats", repeats, 1)
     k, seed = check_integer("k", k, 1, MAX_K), check_integer("seed", seed, 0, 2**32 - 1)
-    epochs, jobs = (
-        check_optional_integer("epochs", epochs, 1),
-        check_optional_integer("jobs", jobs, 1),
-    )
+    batch_size = check_integer("batch_size", batch_size, 2)
+    epochs = check_optional_integer("epochs", epochs, 1)
+    jobs = check_optional_integer("jobs", jobs, 1)
     if optimistic and not score_test:
         raise ValueError("The optimistic figure needs test scores, which are switched off")
     _check_device(device)

@@ -12,11 +12,18 @@ from torch_geometric.utils import to_undirected
 _PLANETOID = ("cora", "citeseer", "pubmed")
 
 
-def load_dataset(name: str, root: str | Path) -> Dataset:
-    """A TU or Planetoid data set from under `root`, where PyG downloads it if it is missing."""
+def load_dataset(name: str, root: str | Path, continuous: bool = False) -> Dataset:
+    """A TU or Planetoid data set from under `root`, where PyG downloads it if it is missing.
+
+    `continuous` keeps a TU data set's continuous attributes beside its labels.
+    """
     folder = Path(root).expanduser() / name
     try:
-        dataset = (Planetoid if name.lower() in _PLANETOID else TUDataset)(str(folder.parent), name)
+        if name.lower() in _PLANETOID:
+            return Planetoid(str(folder.parent), name)
+        dataset = TUDataset(
+            str(folder.parent), name, use_node_attr=continuous, use_edge_attr=continuous
+        )
     except Exception as error:  # PyG passes on whatever its downloader or its parser raises.
         reason = f"{type(error).__name__}: {error}".splitlines()[0]
         if any((folder / "raw").glob("*")):
@@ -24,6 +31,10 @@ def load_dataset(name: str, root: str | Path) -> Dataset:
         raise OSError(
             f"Found no files in {folder / 'raw'}, and could not download '{name}' ({reason})"
         ) from error
+    # TUDataset counts graphs by their edges, and so loses those at the end that have none.
+    longest = max(map(len, dataset.slices.values()))
+    for key, bounds in dataset.slices.items():
+        dataset.slices[key] = torch.cat([bounds, bounds[-1].repeat(longest - len(bounds))])
     return dataset
 
 

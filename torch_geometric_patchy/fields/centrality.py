@@ -3,8 +3,7 @@
 import random
 import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -30,6 +29,18 @@ def _closeness(graph: Any) -> Scores:
     return closeness * graph.neighborhood_size(order=graph.vcount(), mode="in", mindist=1)
 
 
+def _leading_eigenpair(graph: Any) -> tuple[list[float], float]:
+    import igraph
+
+    igraph.set_random_number_generator(random.Random(0))  # It draws its start vector.
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Some eigenvector centralities are nearly zero")
+            return graph.eigenvector_centrality(return_eigenvalue=True)
+    finally:
+        igraph.set_random_number_generator(random)
+
+
 def _eigenvector(graph: Any) -> Scores:
     """Each strongly connected component's own vector, scaled to peak at its eigenvalue."""
     scores = np.zeros(graph.vcount())
@@ -40,7 +51,7 @@ def _eigenvector(graph: Any) -> Scores:
             if min(degrees) == max(degrees) == component.maxdegree(mode="out"):
                 scores[nodes] = degrees[0]
             else:
-                vector, value = component.eigenvector_centrality(return_eigenvalue=True)
+                vector, value = _leading_eigenpair(component)
                 scores[nodes] = np.multiply(vector, value)
     return scores
 
@@ -68,7 +79,8 @@ def centrality_rows(graphs: GraphSet, name: str, direction: str) -> Int32s:
     """One word per node that ranks it in its graph. Only the nodes' numbers affect rounding."""
     rows = np.empty((graphs.num_nodes, 1), np.int32)
     node_ptr, edge_ptr = graphs.node_ptr.tolist(), graphs.edge_ptr.tolist()
-    with _repeatable_igraph():
+    # With several OpenMP threads PageRank varies from run to run, and hangs in forked workers.
+    with _ONE_CALLER_AT_A_TIME, _openmp().limit(limits=1):
         for g in range(graphs.num_graphs):
             size, edges = node_ptr[g + 1] - node_ptr[g], slice(edge_ptr[g], edge_ptr[g + 1])
             if size:
@@ -95,8 +107,6 @@ def _rank_nodes(name: str, size: int, distinct_pairs: bytes) -> Int64s:
     directed = not np.array_equal(pairs, np.sort(target * size + source))
     edges = np.stack([source, target], axis=1)
     graph = igraph.Graph(size, edges if directed else edges[source < target], directed)
-    if name == "eigenvector":
-        igraph.set_random_number_generator(random.Random(0))  # It draws its start vector.
     try:
         scores = np.asarray(CENTRALITIES[name](graph), np.float64)
     except igraph.InternalError as error:
@@ -117,19 +127,7 @@ _remembered = lru_cache(maxsize=4096)(_rank_nodes)
 
 @cache
 def _openmp() -> Any:
+    import igraph  # noqa: F401  Its OpenMP library must be loaded to be found.
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="openmp")
-
-
-@contextmanager
-def _repeatable_igraph() -> Iterator[None]:
-    import igraph
-
-    # With several OpenMP threads PageRank varies from run to run, and hangs in forked workers.
-    with _ONE_CALLER_AT_A_TIME, _openmp().limit(limits=1), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Some eigenvector centralities are nearly zero")
-        try:
-            yield
-        finally:
-            igraph.set_random_number_generator(random)

@@ -10,6 +10,7 @@ from .memory import empty, zeros
 from .sorting import ITEM, rank_by_rows
 
 MAX_LINKS = 2**29
+_MAX_GUESS = 2**25
 _LINKS_BETWEEN_SIGNAL_CHECKS = 1 << 22
 
 
@@ -25,7 +26,7 @@ def find_links(
     """
     link_ptr = np.empty(len(set_ptr), np.int64)
     typical_degree = 2 * len(graphs.source) // max(graphs.num_nodes, 1) + 4
-    room = min(len(members) * min(typical_degree, 16), MAX_LINKS)
+    room = min(len(members) * min(typical_degree, 16), _MAX_GUESS)
     while True:
         links = np.empty((room, 3), np.int32)
         _fill_links(*graphs[:4], graphs.edge_rows, set_ptr, member_ptr, members, links, link_ptr)

@@ -52,6 +52,7 @@ def fill_fields(
         partition = new_partition(size)
         workspace = new_workspace(size, graph.first[size])
 
+        # Label.
         if by_degree:
             split_by_degree(graph, partition, workspace, follow)
         split_by_rows(partition, label_rows[offset : offset + size])
@@ -60,6 +61,7 @@ def fill_fields(
             rank[node] = rank_of(partition, node)
         has_ties = not is_discrete(partition)
 
+        # Break the ties: by node attributes, by edge attributes and loops, then by structure.
         if has_ties:
             split_by_rows(partition, node_rows[offset : offset + size])
             if not (undirected and rounds == UNTIL_STABLE):
@@ -78,6 +80,7 @@ def fill_fields(
         for i in range(size):
             place[order[i]] = i
 
+        # Select, assemble and normalize.
         count = size if width < 0 else min(width, (size - 1) // stride + 1)
         if count and worst != FAILED:
             reach = build_reach(graph, order, place, follow)
@@ -109,12 +112,8 @@ def _fill_slots(
 ) -> bool:
     """One graph's fields, for each node if `stride` is 0. False if Python raised an exception."""
     k = slots.shape[1]
-    field, hops, nodes, colors = (
-        buffers[:k],
-        buffers[k : 2 * k],
-        buffers[2 * k : 3 * k],
-        buffers[3 * k :],
-    )
+    field, hops = buffers[:k], buffers[k : 2 * k]
+    nodes, colors = buffers[2 * k : 3 * k], buffers[3 * k :]
     work = 0
     for f in range(len(slots)):
         work += k * k
@@ -137,10 +136,8 @@ def _fill_slots(
             edges, nodes, colors, count, subgraph.matrix, subgraph.slot_of
         ):
             color_field(subgraph, colors, count)
-            if (
-                order_canonically(subgraph.graph, subgraph.partition, subgraph.workspace, True)
-                == FAILED
-            ):
+            result = order_canonically(subgraph.graph, subgraph.partition, subgraph.workspace, True)
+            if result == FAILED:
                 return False
             for i in range(count):
                 slots[f, i] = 2 * nodes[subgraph.partition.order[i]] + (slots[f, i] & 1)
