@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch_geometric import EdgeIndex
 from torch_geometric.data import Data
 from torch_geometric.typing import Adj
 
@@ -60,7 +61,9 @@ def check_edges(edge_index: Adj | None, patches: Patches) -> Tensor | None:
     """Compare the edge count, and a sum that sees renumbering but not batching or edge order."""
     if edge_index is None:
         return None
-    if is_adjacency_matrix(edge_index):
+    if isinstance(edge_index, EdgeIndex):
+        edge_index = edge_index.as_tensor()
+    elif is_adjacency_matrix(edge_index):
         edge_index, _ = from_adjacency_matrix(edge_index)
     if edge_index.dim() != 2 or edge_index.size(0) != 2:
         raise ValueError(

@@ -193,12 +193,9 @@ def _graph(args: argparse.Namespace) -> Any:
 
 
 def _save(figure: Any, path: Path) -> None:
-    from matplotlib import pyplot
+    from .viz.canvas import save
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with pyplot.rc_context({"svg.fonttype": "none", "svg.hashsalt": "patchy"}):
-        figure.savefig(path, dpi=120, metadata={"Date": None} if path.suffix == ".svg" else None)
-    pyplot.close(figure)
+    save(figure, path)
     print(f"Wrote {path}")
 
 

@@ -17,6 +17,7 @@ from torch_geometric.data import Data
 
 from torch_geometric_patchy import PatchySAN
 from torch_geometric_patchy.fields import solver
+from torch_geometric_patchy.viz.canvas import save
 
 from .timing import seconds, show
 
@@ -131,8 +132,7 @@ def scaling() -> None:
     ax.loglog(sizes, np.array(sizes) * 1e-7, "k:", label="linear")
     ax.set(xlabel="nodes", ylabel="seconds", title="PatchySAN(k=10), one thread")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-    with pyplot.rc_context({"svg.fonttype": "none", "svg.hashsalt": "patchy"}):
-        ax.figure.savefig(PLOT, metadata={"Date": None})
+    save(ax.figure, PLOT)
 
 
 def search() -> None:

@@ -61,8 +61,9 @@ def test_kernels_compile_where_no_cache_folder_is_writable(monkeypatch):
     def read_only(locator):
         raise PermissionError
 
-    for locator in (caching.InTreeCacheLocator, caching.UserWideCacheLocator):
-        monkeypatch.setattr(locator, "ensure_cache_path", read_only)
+    for name, locator in vars(caching).items():
+        if name.endswith(("InTreeCacheLocator", "UserWideCacheLocator")):
+            monkeypatch.setattr(locator, "ensure_cache_path", read_only)
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     monkeypatch.setenv("NUMBA_CACHE_DIR", "")
 

@@ -85,7 +85,7 @@ def test_motifs_learn_the_field_that_every_node_has():
     rng = np.random.default_rng(0)
     chance = np.mean([motifs.sample(0, rng) for _ in range(500)], axis=0)
     assert np.array_equal(chance, chance.T)
-    assert chance[triangle == 1].min() > chance[triangle == 0].max()
+    assert chance[triangle == 1].min() > 0.9 > 0.1 > chance[triangle == 0].max()
 
 
 def test_the_motif_picture_has_three_samples_for_each_unit():

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch_geometric import EdgeIndex
 from torch_geometric.data import Data, InMemoryDataset
 
 from ..checks import check_patches
@@ -91,6 +92,8 @@ def _read_graph(original: Data) -> Data:
         graph.edge_index = torch.empty(2, 0, dtype=torch.long)
         if "adj_t" in graph:
             graph.edge_index, _ = from_adjacency_matrix(graph.pop("adj_t"))
+    if isinstance(graph.edge_index, EdgeIndex):
+        graph.edge_index = graph.edge_index.as_tensor()
     graph.edge_index = graph.edge_index.long()
     graph.num_nodes = original.num_nodes
     for key, sources in (("x", ("x", "z")), ("edge_attr", EDGE_ATTRS)):

@@ -1,6 +1,7 @@
 """What all pictures share: colors, panels, text and small drawings of graphs."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import igraph
@@ -10,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from PIL import Image
 from scipy import sparse
 
 # From Okabe and Ito's palette for color-blind readers.
@@ -42,6 +44,19 @@ class Canvas:
         style = {"fontsize": 9, "ha": "center", "va": "top", "color": INK, **style}
         position = x / self.width, 1 - top / self.height
         self.ax.text(*position, text, transform=self.ax.transAxes, parse_math=False, **style)
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Write a small file in which SVG text stays text, and close the figure."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    suffix = path.suffix.lower()
+    with pyplot.rc_context({"svg.fonttype": "none", "svg.hashsalt": "patchy"}):
+        figure.savefig(path, dpi=120, metadata={"Date": None} if suffix == ".svg" else None)
+    pyplot.close(figure)
+    if suffix == ".png":
+        with Image.open(path) as image:
+            palette = image.quantize(256)
+        palette.save(path, optimize=True)
 
 
 def plain(name: object, limit: int = 30) -> str:

@@ -34,18 +34,27 @@ _SAMPLES = 3
 
 
 class Motifs(NamedTuple):
-    """A trained machine, whose visible units are the entries of a `k` x `k` adjacency matrix."""
+    """A trained machine, whose visible units are the entries of a `k` x `k` adjacency matrix.
+
+    `gain` is the number of hidden units that a field turns on, on average.
+    """
 
     machine: BernoulliRBM
     k: int
     directed: bool
+    gain: float
 
     def weights(self, unit: int) -> Array:
         return self.machine.components_[unit].reshape(self.k, self.k)
 
     def sample(self, unit: int, rng: np.random.Generator) -> Array:
-        """An adjacency matrix, drawn with only this hidden unit on."""
-        chance = expit(self.weights(unit) + self.machine.intercept_visible_.reshape(self.k, self.k))
+        """An adjacency matrix, drawn with only this hidden unit on.
+
+        The unit is as strong as all that are usually on together. Alone at strength 1, it would
+        leave every edge to a coin toss.
+        """
+        bias = self.machine.intercept_visible_.reshape(self.k, self.k)
+        chance = expit(self.gain * self.weights(unit) + bias)
         matrix = rng.random(chance.shape) < (chance if self.directed else (chance + chance.T) / 2)
         if self.directed:
             return matrix & ~np.eye(self.k, dtype=bool)
@@ -76,9 +85,8 @@ def learn_motifs(data: Data, k: int = 9, seed: int = 0) -> Motifs:
     machine = BernoulliRBM(
         HIDDEN_UNITS, learning_rate=LEARNING_RATE, n_iter=EPOCHS, random_state=seed
     )
-    return Motifs(
-        machine.fit(rows), k, directed=not np.array_equal(matrices, matrices.swapaxes(1, 2))
-    )
+    gain = float(machine.fit_transform(rows).sum(1).mean())
+    return Motifs(machine, k, not np.array_equal(matrices, matrices.swapaxes(1, 2)), gain)
 
 
 def plot_motifs(
