@@ -55,7 +55,7 @@ def save(figure: Figure, path: Path) -> None:
     pyplot.close(figure)
     if suffix == ".png":
         with Image.open(path) as image:
-            palette = image.quantize(256)
+            palette = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)
         palette.save(path, optimize=True)
 
 
