@@ -72,8 +72,11 @@ def write(folder):
         "frucht, by nauty": nx.frucht_graph(),
         "tournament, by nauty": nx.paley_graph(7),
         "grid, by one mark": nx.grid_2d_graph(10, 10),
+        "crown, by complement": nx.complement(
+            nx.cartesian_product(nx.complete_graph(33), nx.path_graph(2))
+        ),
         "torus, by BLISS": nx.grid_2d_graph(9, 9, periodic=True),
-        "cubic with leaves, by BLISS": nx.corona_product(
+        "cubic with leaves, by short cycles": nx.corona_product(
             nx.random_regular_graph(3, 66, seed=0), nx.empty_graph(1)
         ),
     }

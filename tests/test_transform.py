@@ -369,7 +369,7 @@ def test_an_interrupt_in_the_solver_passes_through_the_kernel(monkeypatch):
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
-    graph = from_nx(nx.random_regular_graph(3, 500, seed=0))
+    graph = from_nx(nx.grid_2d_graph(20, 25, periodic=True))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(solver, "_bliss", interrupted)
         PatchySAN()(graph)

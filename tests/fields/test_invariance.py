@@ -50,6 +50,15 @@ SYMMETRIC = {
     ),
     "large closed twins": hang(nx.random_regular_graph(3, 40, seed=1), TRIANGLE),
     "large with trees": hang(nx.random_regular_graph(3, 40, seed=1), nx.balanced_tree(2, 2)),
+    "large cocktail party": nx.complete_multipartite_graph(*[2] * 35),
+    "complement of rings": nx.complement(nx.disjoint_union_all([HEXAGON, TRIANGLE] * 8)),
+    "dense and sparse": hang(nx.complement(nx.random_regular_graph(3, 34, seed=2)), TRIANGLE),
+    "twins of several sizes": nx.disjoint_union_all(
+        nx.lexicographic_product(
+            nx.random_regular_graph(6 // size, 72 // size, seed=0), nx.empty_graph(size)
+        )
+        for size in (1, 2, 3)
+    ),
     "long directed ring": nx.cycle_graph(70, nx.DiGraph),
     "open twins": nx.lexicographic_product(nx.frucht_graph(), nx.empty_graph(3)),
     "closed twins": nx.lexicographic_product(nx.frucht_graph(), nx.complete_graph(2)),

@@ -81,6 +81,20 @@ def test_width_takes_every_strideth_root_and_fills_up(width, stride, scope):
         assert sorted(sequence) == index_of(PatchySAN(5, scope=scope), data)
 
 
+@pytest.mark.parametrize("directed", [False, True])
+def test_eigenvector_on_a_large_component(directed):
+    data = from_nx(nx.gnm_random_graph(150, 700, seed=0, directed=directed))
+    found = PatchySAN(labeling="eigenvector").label_ranks(data).tolist()
+    assert oracle.dense_ranks(dict(enumerate(found))) == oracle.label_ranks(
+        oracle.search_graph(data), "eigenvector"
+    )
+
+
+def test_eigenvector_on_a_path_is_a_sine():
+    ranks = PatchySAN(labeling="eigenvector").label_ranks(from_nx(nx.path_graph(3000)))
+    assert ranks.tolist() == [*range(2998, -1, -2), *range(0, 3000, 2)]
+
+
 def test_edge_tensor_is_the_adjacency_matrix_in_slot_order():
     for seed in range(60):
         data = PatchySAN(6, [None, 5][seed % 2], edges=True)(random_graph(seed))

@@ -1,8 +1,6 @@
-"""Centralities from igraph, as ranks that rounding errors cannot change."""
+"""Centralities, as ranks that rounding errors cannot change."""
 
-import random
 import threading
-import warnings
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
@@ -12,6 +10,7 @@ from numpy.typing import NDArray
 
 from .graphs import GraphSet
 from .jit import Int32s, Int64s
+from .perron import perron_vector
 
 MAX_PATH_STEPS = 2 * 10**10
 _RELATIVE_TOLERANCE, _TOLERANCE_OF_LARGEST = 1e-9, 1e-12
@@ -29,30 +28,13 @@ def _closeness(graph: Any) -> Scores:
     return closeness * graph.neighborhood_size(order=graph.vcount(), mode="in", mindist=1)
 
 
-def _leading_eigenpair(graph: Any) -> tuple[list[float], float]:
-    import igraph
-
-    igraph.set_random_number_generator(random.Random(0))  # It draws its start vector.
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Some eigenvector centralities are nearly zero")
-            return graph.eigenvector_centrality(return_eigenvalue=True)
-    finally:
-        igraph.set_random_number_generator(random)
-
-
 def _eigenvector(graph: Any) -> Scores:
-    """Each strongly connected component's own vector, scaled to peak at its eigenvalue."""
+    """Each strongly connected component has its own vector, and a lone node scores 0."""
     scores = np.zeros(graph.vcount())
     for nodes in graph.connected_components():
         if len(nodes) > 1:
-            component = graph.induced_subgraph(nodes)
-            degrees = component.indegree()
-            if min(degrees) == max(degrees) == component.maxdegree(mode="out"):
-                scores[nodes] = degrees[0]
-            else:
-                vector, value = _leading_eigenpair(component)
-                scores[nodes] = np.multiply(vector, value)
+            component = graph.induced_subgraph(nodes).as_directed()
+            scores[nodes] = perron_vector(len(nodes), np.array(component.get_edgelist()))
     return scores
 
 
@@ -79,8 +61,8 @@ def centrality_rows(graphs: GraphSet, name: str, direction: str) -> Int32s:
     """One word per node that ranks it in its graph. Only the nodes' numbers affect rounding."""
     rows = np.empty((graphs.num_nodes, 1), np.int32)
     node_ptr, edge_ptr = graphs.node_ptr.tolist(), graphs.edge_ptr.tolist()
-    # With several OpenMP threads PageRank varies from run to run, and hangs in forked workers.
-    with _ONE_CALLER_AT_A_TIME, _openmp().limit(limits=1):
+    # With several threads the last bits vary, and PageRank hangs in forked workers.
+    with _ONE_CALLER_AT_A_TIME, _thread_pools().limit(limits=1):
         for g in range(graphs.num_graphs):
             size, edges = node_ptr[g + 1] - node_ptr[g], slice(edge_ptr[g], edge_ptr[g + 1])
             if size:
@@ -107,13 +89,7 @@ def _rank_nodes(name: str, size: int, distinct_pairs: bytes) -> Int64s:
     directed = not np.array_equal(pairs, np.sort(target * size + source))
     edges = np.stack([source, target], axis=1)
     graph = igraph.Graph(size, edges if directed else edges[source < target], directed)
-    try:
-        scores = np.asarray(CENTRALITIES[name](graph), np.float64)
-    except igraph.InternalError as error:
-        raise ValueError(
-            f"igraph could not compute labeling={name!r} on a graph of {size:,} nodes ({error}). "
-            f"Use another labeling, such as 'pagerank'."
-        ) from error
+    scores = np.asarray(CENTRALITIES[name](graph), np.float64)
     order = np.argsort(scores)
     ascending = scores[order]
     noise = _RELATIVE_TOLERANCE * ascending[1:] + _TOLERANCE_OF_LARGEST * ascending[-1]
@@ -126,8 +102,10 @@ _remembered = lru_cache(maxsize=4096)(_rank_nodes)
 
 
 @cache
-def _openmp() -> Any:
-    import igraph  # noqa: F401  Its OpenMP library must be loaded to be found.
+def _thread_pools() -> Any:
+    # Their libraries must be loaded to be found.
+    import igraph  # noqa: F401
+    import scipy.sparse.linalg  # noqa: F401
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="openmp")
+    return ThreadpoolController()

@@ -10,7 +10,22 @@ from .graphs import GraphSet, Settings
 from .jit import Int64s
 from .labeling import label_and_assemble
 
-_WITHOUT_SEARCH = Settings(1, 0, 1, None, "in", "graph", None, exact=False)
+
+def order_in_kernel(cells: Int64s, arcs: Int64s, search: bool) -> Int64s | None:
+    """The canonical order of a piece taken as a graph, or None if that needs `search`."""
+    source, target, kinds = np.ascontiguousarray(arcs.T)
+    mixed = (kinds != kinds[:1]).any()
+    piece = GraphSet(
+        node_ptr=np.array([0, len(cells)]),
+        edge_ptr=np.array([0, len(arcs)]),
+        source=source,
+        target=target,
+        node_rows=np.empty((len(cells), 0), np.int32),
+        edge_rows=kinds.astype(np.int32)[:, None] if mixed else np.empty((len(arcs), 0), np.int32),
+        label_rows=cells.astype(np.int32)[:, None],
+    )
+    labeled = label_and_assemble(piece, Settings(1, 0, 1, None, "in", "graph", None, search))
+    return np.argsort(labeled.places) if labeled.is_canonical else None
 
 
 def arranged(cells: Int64s, arcs: Int64s, order: Int64s) -> Int64s:
@@ -29,23 +44,9 @@ def order_by_one_mark(cells: Int64s, arcs: Int64s) -> Int64s | None:
     size = len(cells)
     distinct, counts = np.unique(cells, return_counts=True)
     candidates = np.flatnonzero(cells == distinct[counts.argmin()])
-    source, target, kinds = np.ascontiguousarray(arcs.T)
-    edge_rows = kinds.astype(np.int32)[:, None]
-    piece = GraphSet(
-        np.array([0, size]),
-        np.array([0, len(arcs)]),
-        source,
-        target,
-        np.empty((size, 0), np.int32),
-        edge_rows if (kinds != kinds[0]).any() else np.empty((len(arcs), 0), np.int32),
-        (2 * cells).astype(np.int32)[:, None],
-    )
 
     def order_with_mark(node: int) -> Int64s | None:
-        rows = piece.label_rows.copy()
-        rows[node] += 1
-        labeled = label_and_assemble(piece._replace(label_rows=rows), _WITHOUT_SEARCH)
-        return np.argsort(labeled.places) if labeled.is_canonical else None
+        return order_in_kernel(2 * cells + (np.arange(size) == node), arcs, search=False)
 
     first = order_with_mark(candidates[0])
     if first is None:

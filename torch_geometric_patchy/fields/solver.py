@@ -8,7 +8,8 @@ import numpy as np
 import pynauty
 
 from .jit import Int64s
-from .orbits import arranged, order_by_one_mark
+from .orbits import arranged, order_by_one_mark, order_in_kernel
+from .reductions import complement_dense, count_nearby, find_core, group_by_cells, number_twins
 
 MAX_SEARCH_NODES = 500_000
 # Nauty stores a dense matrix; BLISS is sparse, but igraph takes half a second to import.
@@ -40,27 +41,39 @@ def color_pieces(question: bytes) -> bytes:
     for certificate in sorted(by_certificate):
         for nodes, colors in by_certificate[certificate]:
             answer[nodes] = used + colors
-        used += int(colors.max()) + 1
+        used += 1 + max(int(colors.max()) for _, colors in by_certificate[certificate])
     return answer.tobytes()
 
 
 def _color_piece(size: int, piece: bytes) -> tuple[bytes, Int64s]:
-    """Return a certificate, and colors that mean the same in all pieces that have it."""
+    """Return a certificate, and colors that mean the same in all pieces that have it.
+
+    The certificate is empty if the colors only bring the piece closer to dissolving.
+    """
     words = np.frombuffer(piece, np.int32).astype(np.int64)
     cells, arcs = words[:size], words[size:].reshape(-1, 3)
     colors, core = np.zeros(size, np.int64), np.arange(size)
+    order = None
     if size > _MAX_NAUTY_NODES:
-        # Solvers are quadratic in the number of small, separate symmetries. Pendant trees dissolve
-        # once the core is ordered, and twins once they are numbered.
-        in_core = _core(size, arcs)
+        # Pendant trees dissolve once the core is ordered, and twins once they are numbered.
+        in_core = find_core(size, arcs)
         if not in_core.all():
             arcs = arcs[in_core[arcs[:, 0]] & in_core[arcs[:, 1]]]
             arcs[:, :2] = (np.cumsum(in_core) - 1)[arcs[:, :2]]
             core, cells = core[in_core], cells[in_core]
-        colors[core] = _number_twins(cells, arcs)
-        if colors.any():
+        if (sparser := complement_dense(cells, arcs)) is not None:
+            order = order_in_kernel(cells, sparser, search=True)
+        else:
+            colors[core] = number_twins(cells, arcs)
+            if colors.any():
+                return b"", colors
+            _check_size(len(cells))
+            order = order_by_one_mark(cells, arcs)
+        if order is None and (nearby := count_nearby(cells, arcs)) is not None:
+            colors[core] = nearby
             return b"", colors
-    order = _search(cells, arcs)
+    if order is None:
+        order = _search(cells, arcs)
     colors[core[order]] = np.arange(len(order), 0, -1)
     return arranged(cells, arcs, order).astype(">i8").tobytes(), colors
 
@@ -68,44 +81,13 @@ def _color_piece(size: int, piece: bytes) -> tuple[bytes, Int64s]:
 _remembered = lru_cache(maxsize=4096)(_color_piece)
 
 
-def _core(size: int, arcs: Int64s) -> np.ndarray:
-    """Which nodes remain when leaves are removed again and again."""
-    degree = np.bincount(arcs[:, 0], minlength=size)
-    leaves = np.flatnonzero(degree == 1).tolist()
-    if not leaves:
-        return degree > 1
-    # The sum of a leaf's remaining neighbors is its parent.
-    neighbor_sum = np.bincount(arcs[:, 0], arcs[:, 1], size).astype(np.int64).tolist()
-    remaining = degree.tolist()
-    for leaf in leaves:
-        parent = neighbor_sum[leaf]
-        neighbor_sum[parent] -= leaf
-        remaining[parent] -= 1
-        if remaining[parent] == 1:
-            leaves.append(parent)
-    return np.array(remaining) > 1
-
-
-def _number_twins(cells: Int64s, arcs: Int64s) -> Int64s:
-    """Count off the nodes of one cell that have the same arcs, with or without one between them."""
-    size = len(cells)
-    numbers = np.zeros(size, np.int64)
-    inner = arcs[cells[arcs[:, 0]] == cells[arcs[:, 1]]]
-    inner_kind = np.zeros(size, np.int64)
-    np.maximum.at(inner_kind, inner[:, 0], inner[:, 2])
-    loops = np.stack([np.arange(size), np.arange(size), inner_kind], axis=1)
-    for table in (arcs, np.concatenate([arcs, loops])):
-        table = table[np.argsort(table[:, 0] * size + table[:, 1])]
-        rows = table[:, 1:].tobytes()
-        stops = (np.cumsum(np.bincount(table[:, 0])) * 2 * table.itemsize).tolist()
-        seen: dict[tuple[int, bytes], int] = {}
-        counted = []
-        for cell, start, stop in zip(cells.tolist(), [0, *stops[:-1]], stops, strict=True):
-            key = cell, rows[start:stop]
-            seen[key] = number = seen.get(key, -1) + 1
-            counted.append(number)
-        numbers += counted
-    return numbers
+def _check_size(size: int) -> None:
+    if size > MAX_SEARCH_NODES:
+        raise ValueError(
+            f"This graph has a symmetric piece that needs a search over {size:,} nodes, and the "
+            f"limit is {MAX_SEARCH_NODES:,}. Pass 'exact=False' to break the last ties by node "
+            f"number, or add a node attribute such as 'pos' that tells the nodes apart."
+        )
 
 
 def _as_plain_graph(cells: Int64s, arcs: Int64s) -> tuple[Int64s, Int64s]:
@@ -115,11 +97,9 @@ def _as_plain_graph(cells: Int64s, arcs: Int64s) -> tuple[Int64s, Int64s]:
     tail, head, kind = arcs.T
     if (kind == kind[0]).all():
         return colors, arcs[tail < head, :2]
-    cell_pair = colors[tail] * size + colors[head]
-    _, sample, group = np.unique(cell_pair, return_index=True, return_inverse=True)
-    mixed = (np.bincount(group, kind != kind[sample][group]) > 0)[group]
-    plain = arcs[~mixed & (tail < head), :2]
-    tail, head, kind = arcs[mixed].T
+    _, group, mixed = group_by_cells(cells, arcs)
+    plain = arcs[~mixed[group] & (tail < head), :2]
+    tail, head, kind = arcs[mixed[group]].T
     # An edge u - v becomes the path u - (arc u, v) - (arc v, u) - v.
     extra = size + np.arange(len(tail))
     opposites = extra[np.argsort(np.minimum(tail, head) * size + np.maximum(tail, head))]
@@ -131,17 +111,9 @@ def _as_plain_graph(cells: Int64s, arcs: Int64s) -> tuple[Int64s, Int64s]:
 def _search(cells: Int64s, arcs: Int64s) -> Int64s:
     """The nodes in canonical order."""
     colors, edges = _as_plain_graph(cells, arcs)
-    if len(colors) > MAX_SEARCH_NODES:
-        raise ValueError(
-            f"This graph has a symmetric piece that needs a search over {len(colors):,} nodes, and "
-            f"the limit is {MAX_SEARCH_NODES:,}. Pass 'exact=False' to break the last ties by node "
-            f"number, or add a node attribute such as 'pos' that tells the nodes apart."
-        )
-    is_small = len(colors) <= _MAX_NAUTY_NODES
-    order = None if is_small else order_by_one_mark(cells, arcs)
-    if order is None:
-        with _ONE_SEARCH_AT_A_TIME:
-            order = np.array((_nauty if is_small else _bliss)(colors, edges))
+    _check_size(len(colors))
+    with _ONE_SEARCH_AT_A_TIME:
+        order = np.array((_nauty if len(colors) <= _MAX_NAUTY_NODES else _bliss)(colors, edges))
     return order[order < len(cells)]
 
 
@@ -160,5 +132,8 @@ def _nauty(colors: Int64s, edges: Int64s) -> list[int]:
 def _bliss(colors: Int64s, edges: Int64s) -> list[int]:
     import igraph
 
-    # Since igraph 1.0 this lists the nodes by position, whatever its docstring says.
-    return igraph.Graph(len(colors), edges).canonical_permutation(color=colors.tolist())
+    try:
+        # Since igraph 1.0 this lists the nodes by position, whatever its docstring says.
+        return igraph.Graph(len(colors), edges).canonical_permutation(color=colors.tolist())
+    except SystemError as error:  # How igraph reports Ctrl-C here.
+        raise error.__cause__ or error from None
