@@ -5,7 +5,7 @@ from typing import Any
 from torch_geometric.data import Dataset
 
 from torch_geometric_patchy import compare
-from torch_geometric_patchy.evaluation.results import Results, write_json
+from torch_geometric_patchy.evaluation.results import Results, deviation, write_json
 
 from ..data import ROOT, tu
 
@@ -32,7 +32,7 @@ def design_data(name: str) -> Dataset:
 
 
 def percent(scores: dict[str, Any]) -> str:
-    return f"{100 * scores['mean']:.1f} ± {100 * scores['std']:.1f}"
+    return f"{100 * scores['mean']:.1f} ± {100 * deviation(scores):.1f}"
 
 
 def gap(difference: dict[str, Any]) -> str:

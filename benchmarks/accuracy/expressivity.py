@@ -10,13 +10,21 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.nn import GIN, global_add_pool
 from torch_geometric.utils import from_networkx
 
-from torch_geometric_patchy import PatchyNet, PatchySAN
+from torch_geometric_patchy import PSCN, PatchyNet, PatchySAN
 from torch_geometric_patchy.evaluation import named_model
 from torch_geometric_patchy.evaluation.results import markdown_table
 
 from ..data import ROOT
 from .common import percent, run
 
+# A field this large holds any graph here whole.
+WHOLE = {"k": 200, "width": 1}
+MODELS = {
+    "patchy": named_model("patchy"),
+    "patchy without the edge branch": named_model("patchy", edge_dim=None),
+    "pscn, one field of k=200": named_model("pscn", **WHOLE),
+    "gin": named_model("gin"),
+}
 COPIES = 4
 SAME, DIFFERENT = 1e-11, 1e-7
 
@@ -42,14 +50,17 @@ def _copies(graph: Data) -> Batch:
 def _outputs(name: str, graphs: list[Data]) -> Tensor:
     """Those of an untrained network in float64, with shape [graph, renumbered copy, channel]."""
     torch.manual_seed(0)
+    batches = map(_copies, graphs)
     if name == "gin":
-        gin = GIN(1, 32, 4).double().eval()
-        return torch.stack(
-            [global_add_pool(gin(b.x, b.edge_index), b.batch) for b in map(_copies, graphs)]
-        )
-    model = PatchyNet(1, 32, 4, 32, edge_dim=0 if "edge" in name else None).double().eval()
-    batches = map(PatchySAN(edges=True), map(_copies, graphs))
-    return torch.stack([model(b.x, b.edge_index, b.patches) for b in batches])
+        gin = GIN(1, 32, 3).double().eval()
+        return torch.stack([global_add_pool(gin(b.x, b.edge_index), b.batch) for b in batches])
+    if name.startswith("pscn"):
+        model, transform = PSCN(1, 32, edge_dim=0, **WHOLE), PatchySAN(edges=True, **WHOLE)
+    else:
+        model = PatchyNet(1, 32, 3, 32, edge_dim=0 if name == "patchy" else None)
+        transform = PatchySAN(edges=True)
+    model.double().eval()
+    return torch.stack([model(b.x, b.edge_index, b.patches) for b in map(transform, batches)])
 
 
 def _told_apart(first: Tensor, second: Tensor) -> bool:
@@ -59,12 +70,7 @@ def _told_apart(first: Tensor, second: Tensor) -> bool:
 
 
 if __name__ == "__main__":
-    models = {
-        "patchy": named_model("patchy"),
-        "patchy with the edge branch": named_model("patchy", edge_dim=0),
-        "gin": named_model("gin"),
-    }
-    columns = {"model": list(models)}
+    columns = {"model": list(MODELS)}
     for title, graphs, pairs in (
         ("SR25, of 105 pairs", _read("sr251256.g6"), list(combinations(range(15), 2))),
         (
@@ -73,7 +79,7 @@ if __name__ == "__main__":
             [(i, i + 1) for i in range(0, 800, 2)],
         ),
     ):
-        outputs = [_outputs(name, graphs) for name in models]
+        outputs = [_outputs(name, graphs) for name in MODELS]
         columns[title] = [
             str(sum(_told_apart(out[i], out[j]) for i, j in pairs)) for out in outputs
         ]
@@ -84,6 +90,7 @@ if __name__ == "__main__":
     ):
         graph.y = torch.tensor([label])
     columns["CSL accuracy"] = [
-        percent(scores) for scores in run("CSL", circulants, models, folds=5)["results"].values()
+        percent(scores)
+        for scores in run("CSL", circulants, MODELS, folds=5, epochs=20)["results"].values()
     ]
     print(markdown_table(columns))

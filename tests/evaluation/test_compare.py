@@ -83,6 +83,12 @@ def test_every_model_takes_every_kind_of_data(graphs, features, targets, metric)
     )
 
 
+def test_patchy_tells_regular_graphs_apart_and_gin_cannot():
+    graphs = [from_nx(nx.circulant_graph(13, [1, 2 + i % 2]), y=i % 2) for i in range(60)]
+    results = quick(graphs, ["patchy", "gin"], splits=SPLIT, epochs=5)["results"]
+    assert (results["patchy"]["mean"], results["gin"]["mean"]) == (1, 0.5)
+
+
 def test_node_classification_uses_the_masks_or_makes_folds():
     data = from_nx(nx.planted_partition_graph(2, 60, 0.2, 0.01, seed=0), y=torch.arange(120) // 60)
     data.x = data.y.view(-1, 1) + 1.5 * torch.randn(120, 2)

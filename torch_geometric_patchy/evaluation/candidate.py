@@ -30,6 +30,7 @@ class Context:
         edge_categories: The same for `edge_attr`.
         on_nodes: Whether the task is on the nodes of one graph.
         degree_features: Whether the graphs came without features, so that `x` encodes the degree.
+        constant_features: Whether all nodes have the same `x`, as in regular graphs without any.
         k: The field size of the comparison.
         width: The mean number of nodes in this fold's training graphs.
     """
@@ -41,6 +42,7 @@ class Context:
     edge_categories: list[int] | None
     on_nodes: bool
     degree_features: bool
+    constant_features: bool
     k: int
     width: int
 
@@ -67,6 +69,7 @@ def context_of(problem: Problem, split: Split, k: int) -> Context:
         categories(edge_attr),
         task.on_nodes,
         problem.has_degree_features,
+        x.equal(x[:1].expand_as(x)),
         k,
         width,
     )

@@ -81,13 +81,19 @@ def _baseline(layer: str, context: Context, **options: Any) -> Module:
     return Baseline(layer, **_stack_options(context, {**options, **unused}))
 
 
+def _edge_dim(context: Context, options: Mapping[str, Any]) -> int | None:
+    """Where nothing tells nodes apart, only the edges inside the fields can."""
+    return options.get("edge_dim", context.edge_dim or (0 if context.constant_features else None))
+
+
 def _patchy(context: Context, **options: Any) -> Module:
     network = {key: value for key, value in options.items() if key not in _TRANSFORM_KEYS}
+    network["edge_dim"] = _edge_dim(context, options)
     return PatchyNet(k=options.get("k", context.k), **_stack_options(context, network))
 
 
 def _patchy_fields(context: Context, **options: Any) -> PatchySAN:
-    edges = options.get("edge_dim", context.edge_dim) is not None
+    edges = _edge_dim(context, options) is not None
     chosen = {key: value for key, value in options.items() if key in _TRANSFORM_KEYS}
     return PatchySAN(**{"k": context.k, "edges": edges, **chosen})
 
@@ -101,7 +107,7 @@ class _OneHotPSCN(PSCN):
         super().__init__(
             sum(nodes) if nodes else context.in_channels,
             context.out_channels,
-            context.width,
+            options.get("width", context.width),
             options.get("k", context.k),
             edge_dim,
             dropout=options.get("dropout", 0.5),

@@ -50,6 +50,11 @@ def _mean(runs: list[Run], key: str) -> float:
     return float(np.mean([run[key] for run in runs]))
 
 
+def deviation(scores: dict[str, Any]) -> float:
+    """The standard deviation over the folds, or over the repeats of a single split."""
+    return scores["std"] if len(scores["folds"]) > 1 else float(np.std(scores["repeats"][0]))
+
+
 def paired_difference(first: dict[str, Any], second: dict[str, Any]) -> dict[str, float | None]:
     """The mean of `first` minus `second` over the folds, or over the repeats of a single split."""
     pairs = [s["folds"] if len(s["folds"]) > 1 else s["repeats"][0] for s in (first, second)]
@@ -71,18 +76,17 @@ def format_table(results: Results) -> str:
     models = results["results"]
     label, scale, digits = metric_label(results)
 
-    def spread(mean: float, deviation: float | None, sign: str = "") -> str:
+    def spread(mean: float, error: float | None, sign: str = "") -> str:
         text = f"{scale * mean:{sign}.{digits}f}"
-        return text if deviation is None else f"{text} ± {scale * deviation:.{digits}f}"
+        return text if error is None else f"{text} ± {scale * error:.{digits}f}"
 
     columns = {"model": list(models)}
-    columns[label] = [
-        spread(m["mean"], np.std(m["repeats"][0]) if len(m["folds"]) == 1 else m["std"])
-        for m in models.values()
-    ]
+    columns[label] = [spread(m["mean"], deviation(m)) for m in models.values()]
     if any("optimistic" in model for model in models.values()):
         best = [model.get("optimistic") for model in models.values()]
-        columns["optimistic"] = [spread(b["mean"], b["std"]) if b else "" for b in best]
+        columns["optimistic"] = [
+            spread(b["mean"], b["std"] if len(b["folds"]) > 1 else None) if b else "" for b in best
+        ]
     if "patchy" in models and len(models) > 1:
         gaps = [models["patchy"]["differences"].get(name) for name in models]
         columns["patchy minus it (± se)"] = [
