@@ -18,7 +18,7 @@ def threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """The best of some runs, each without the answers that an earlier one left behind."""
     times = []
     for _ in range(repeats):

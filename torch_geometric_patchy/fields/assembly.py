@@ -35,14 +35,19 @@ def build_reach(graph: Adjacency, order: Int32s, place: Int32s, follow: int) -> 
 
 
 @in_place
-def prefetch_search(reach: Reach, roots: Int32s, at: int) -> None:
-    """Prepare for searches from `roots[at:]`: their own lists, and their first neighbors'."""
-    if at + 12 < len(roots):
-        prefetch(reach.first, roots[at + 12])
-        prefetch(reach.place, reach.first[roots[at + 8]])
-        start = reach.first[roots[at + 2]]
-        for arc in range(start, min(start + 4, reach.first[roots[at + 2] + 1])):
-            prefetch(reach.place, reach.first[reach.place[arc]])
+def prefetch_search(reach: Reach, roots: Int32s, at: int, by_place: tuple[Int32s, Int32s]) -> None:
+    """Prepare for searches from `roots[at:]`, one step further for each nearer root."""
+    if at + 16 >= len(roots):
+        return
+    first, place = reach
+    prefetch(first, roots[at + 16])
+    prefetch(place, first[roots[at + 12]])
+    for arc in range(first[roots[at + 8]], min(first[roots[at + 8] + 1], first[roots[at + 8]] + 8)):
+        prefetch(first, place[arc])
+        prefetch(by_place[0], place[arc])
+        prefetch(by_place[1], place[arc])
+    for arc in range(first[roots[at + 4]], min(first[roots[at + 4] + 1], first[roots[at + 4]] + 8)):
+        prefetch(place, first[place[arc]])
 
 
 @in_place

@@ -31,9 +31,9 @@ def label_and_assemble(graphs: GraphSet, settings: Settings) -> Labeled:
     if settings.labeling in CENTRALITIES:
         graphs = with_centrality(graphs, settings)
     if graphs.num_nodes < locality.MIN_NODES or np.diff(graphs.node_ptr).max() < locality.MIN_NODES:
-        return _run_kernel(graphs, settings)
+        return run_kernel(graphs, settings)
     moved, new = locality.renumber(graphs)
-    slots, ranks, places, is_canonical = _run_kernel(moved, settings)
+    slots, ranks, places, is_canonical = run_kernel(moved, settings)
     restored = np.empty_like(slots)
     locality.restore_slots(
         graphs.node_ptr, new, slots, -1 if settings.width is None else settings.width, restored
@@ -42,7 +42,8 @@ def label_and_assemble(graphs: GraphSet, settings: Settings) -> Labeled:
     return Labeled(restored, ranks[rows], places[rows], is_canonical)
 
 
-def _run_kernel(graphs: GraphSet, settings: Settings) -> Labeled:
+def run_kernel(graphs: GraphSet, settings: Settings) -> Labeled:
+    """The compiled path alone: no centrality, and no renumbering."""
     rounds = 0
     if settings.labeling == "wl":
         rounds = UNTIL_STABLE if settings.wl_iterations is None else settings.wl_iterations

@@ -62,7 +62,7 @@ def _fill_links(
     for g in range(len(node_ptr) - 1):
         size, edges = node_ptr[g + 1] - node_ptr[g], slice(edge_ptr[g], edge_ptr[g + 1])
         first, other, edge = own_edges(size, sources[edges], targets[edges])
-        slot_of = zeros(size)
+        slot_of, inside = zeros(size), empty(len(edge), np.int32)
 
         if edge_rows.shape[1]:
             entries = empty(len(edge), np.int64)
@@ -95,14 +95,19 @@ def _fill_links(
                 stop += 1
             for i in range(stop - start):
                 node = members[start + i]
+                num_inside = 0
                 for at in range(first[node], first[node + 1]):
+                    inside[num_inside] = at
+                    num_inside += slot_of[other[at]] > 0
+                for found in range(num_inside):
+                    at = inside[found]
                     j = slot_of[other[at]] - 1
                     if count < len(links):
                         arrives = edge[at] & 1
                         links[count, 0] = start - base + (j if arrives else i)
                         links[count, 1] = i if arrives else j
                         links[count, 2] = edge[at] >> 1
-                    count += j >= 0
+                    count += 1
             for i in range(start, stop):
                 slot_of[members[i]] = 0
         link_ptr[g + 1] = count

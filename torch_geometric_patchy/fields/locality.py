@@ -9,7 +9,7 @@ import numpy as np
 from .adjacency import build_adjacency, prefetch_arcs
 from .graphs import GraphSet
 from .jit import Int32s, Int64s, kernel
-from .memory import empty
+from .memory import empty, prefetch
 
 # This decides which of two exchangeable nodes comes first, so it is part of the stored format.
 MIN_NODES = 50_000
@@ -78,6 +78,9 @@ def restore_slots(
             old[new[node_ptr[g] + node]] = node
         for f in range(size if width < 0 else width):
             into = row + (old[f] if width < 0 else f)
+            if row + f + 8 < len(slots):
+                for i in range(slots.shape[1]):
+                    prefetch(old, slots[row + f + 8, i] >> 1)
             for i in range(slots.shape[1]):
                 slot = slots[row + f, i]
                 restored[into, i] = slot if slot < 0 else 2 * old[slot >> 1] + (slot & 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .graphs import GraphSet, Settings
 from .jit import Int64s
-from .labeling import label_and_assemble
+from .labeling import run_kernel
 
 
 def order_in_kernel(cells: Int64s, arcs: Int64s, search: bool) -> Int64s | None:
@@ -24,7 +24,7 @@ def order_in_kernel(cells: Int64s, arcs: Int64s, search: bool) -> Int64s | None:
         edge_rows=kinds.astype(np.int32)[:, None] if mixed else np.empty((len(arcs), 0), np.int32),
         label_rows=cells.astype(np.int32)[:, None],
     )
-    labeled = label_and_assemble(piece, Settings(1, 0, 1, None, "in", "graph", None, search))
+    labeled = run_kernel(piece, Settings(1, 0, 1, None, "in", "graph", None, search))
     return np.argsort(labeled.places) if labeled.is_canonical else None
 
 

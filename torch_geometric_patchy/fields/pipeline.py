@@ -5,7 +5,7 @@ from .assembly import Reach, assemble, build_reach, prefetch_search
 from .callback import handle_signals, raise_python_error
 from .canonical import CANONICAL, FAILED, order_canonically
 from .jit import Int32s, Int64s, in_place, kernel
-from .memory import zeros
+from .memory import OUTGROWS_CACHE, zeros
 from .normalization import FieldGraph, color_field, new_field_graph, ties_matter
 from .partition import is_discrete, new_partition, rank_of, split_by_rows
 from .refinement import BY_KIND, UNTIL_STABLE, new_workspace, refine, split_by_degree
@@ -121,7 +121,8 @@ def _fill_slots(
             work = 0
             if not handle_signals(field[:0], field[:0]):
                 return False
-        prefetch_search(reach, place, f)
+        if len(place) >= OUTGROWS_CACHE and stride == 0:
+            prefetch_search(reach, place, f, (order, seen_by))
         count = assemble(reach, f * stride if stride else place[f], k, field, hops, seen_by)
         nodes[0] = order[field[0]]
         slots[f, 0] = 2 * nodes[0]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .jit import Int64s
 
-_TYPICAL_BALL = 50
+_MIN_DENSE_CELL, _TYPICAL_BALL = 16, 50
 
 
 def find_core(size: int, arcs: Int64s) -> NDArray[np.bool_]:
@@ -33,6 +33,11 @@ def number_twins(cells: Int64s, arcs: Int64s) -> Int64s:
     """Count off the nodes of one cell that have the same arcs, with or without one between them."""
     size = len(cells)
     numbers = np.zeros(size, np.int64)
+    # Most pieces have none: twins have equal sums over their neighbors, with or without themselves.
+    weights, sums = np.random.default_rng(0).integers(2**63, size=size), np.zeros(size, np.int64)
+    np.add.at(sums, arcs[:, 0], weights[arcs[:, 1]])
+    if all(np.diff(np.sort(total)).all() for total in (sums, sums + weights)):
+        return numbers
     inner = arcs[cells[arcs[:, 0]] == cells[arcs[:, 1]]]
     inner_kind = np.zeros(size, np.int64)
     np.maximum.at(inner_kind, inner[:, 0], inner[:, 2])
@@ -63,13 +68,14 @@ def group_by_cells(cells: Int64s, arcs: Int64s) -> tuple[Int64s, Int64s, NDArray
 
 def complement_dense(cells: Int64s, arcs: Int64s) -> Int64s | None:
     """Where two cells have most of their possible arcs, all alike, list the missing ones."""
-    sizes = np.bincount(cells)
-    if 2 * np.bincount(arcs[:, 0]).max() < sizes[sizes > 0].min():
+    if 2 * np.bincount(arcs[:, 0]).max() < _MIN_DENSE_CELL:
         return None
+    sizes = np.bincount(cells)
     sample, group, mixed = group_by_cells(cells, arcs)
     tail_cell, head_cell = cells[arcs[sample, 0]], cells[arcs[sample, 1]]
     possible = sizes[tail_cell] * (sizes[head_cell] - (tail_cell == head_cell))
     dense = ~mixed & (2 * np.bincount(group) > possible)
+    dense &= np.maximum(sizes[tail_cell], sizes[head_cell]) >= _MIN_DENSE_CELL
     if not dense.any():
         return None
     by_cell, starts, size = np.argsort(cells), np.cumsum(sizes) - sizes, len(cells)
@@ -78,7 +84,8 @@ def complement_dense(cells: Int64s, arcs: Int64s) -> Int64s | None:
         tails, heads = (by_cell[starts[cell] : starts[cell] + sizes[cell]] for cell in (a, b))
         blocks.append(np.stack(np.broadcast_arrays(tails[:, None], heads, kind), -1).reshape(-1, 3))
     every = np.concatenate(blocks)
-    present = np.isin(every[:, 0] * size + every[:, 1], arcs[:, 0] * size + arcs[:, 1])
+    pairs = [table[:, 0] * size + table[:, 1] for table in (every, arcs)]
+    present = np.isin(pairs[0], pairs[1], assume_unique=True)
     return np.concatenate([arcs[~dense[group]], every[~present & (every[:, 0] != every[:, 1])]])
 
 

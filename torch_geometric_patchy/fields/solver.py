@@ -64,10 +64,10 @@ def _color_piece(size: int, piece: bytes) -> tuple[bytes, Int64s]:
         if (sparser := complement_dense(cells, arcs)) is not None:
             order = order_in_kernel(cells, sparser, search=True)
         else:
+            _check_size(len(cells))
             colors[core] = number_twins(cells, arcs)
             if colors.any():
                 return b"", colors
-            _check_size(len(cells))
             order = order_by_one_mark(cells, arcs)
         if order is None and (nearby := count_nearby(cells, arcs)) is not None:
             colors[core] = nearby
