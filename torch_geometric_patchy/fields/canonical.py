@@ -10,7 +10,7 @@ import numpy as np
 
 from .adjacency import Adjacency
 from .callback import python_call
-from .jit import Int32s, Int64s, allocating, in_place
+from .jit import Int32s, Int64s, allocating, in_place, optimized_by_caller
 from .memory import empty, zeros
 from .partition import NUM_ITEMS, Partition, is_discrete, is_tied, rank_of, split_by_rows
 from .refinement import BY_KIND, UNTIL_STABLE, refine
@@ -99,6 +99,7 @@ def _dissolve(
 
 
 @allocating
+@optimized_by_caller
 def _split_hard_pieces(
     graph: Adjacency,
     partition: Partition,
@@ -138,6 +139,7 @@ def _split_hard_pieces(
 
 
 @allocating
+@optimized_by_caller
 def order_canonically(
     graph: Adjacency, partition: Partition, workspace: Int64s, search: bool
 ) -> int:

@@ -1,6 +1,7 @@
 """How kernels are compiled and cached. In them, a negative index does not count from the end."""
 
 import atexit
+import gc
 import hashlib
 import os
 import shutil
@@ -51,6 +52,19 @@ class _UnsignedIndices(compiler_machinery.FunctionPass):
 
 
 class _Compiler(compiler.CompilerBase):
+    def compile_extra(self, function: Any) -> Any:
+        if hasattr(function, "optimized_by_caller"):
+            self.state.library = self.state.targetctx.codegen().create_library(function.__name__)
+            self.state.library._optimize_final_module = lambda: None
+        # Compiling makes many objects, and each collection would walk all of torch's as well.
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_enabled:
+                gc.enable()
+
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_UnsignedIndices, typed_passes.NopythonTypeInference)
@@ -86,6 +100,12 @@ def _inner(function: Function, **options: bool) -> Function:
 
     dispatcher.get_call_template = widened
     return cast(Function, dispatcher)
+
+
+def optimized_by_caller(function: Function) -> Function:
+    """Mark a helper that mostly calls others. Numba would optimize all those again for its sake."""
+    function.optimized_by_caller = True  # type: ignore[attr-defined]
+    return function
 
 
 def allocating(function: Function) -> Function:

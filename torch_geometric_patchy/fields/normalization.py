@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .adjacency import IN, OUT, Adjacency, OwnedEdges
-from .jit import Int32s, Int64s, allocating, in_place
+from .jit import Int32s, Int64s, allocating, in_place, optimized_by_caller
 from .memory import empty, zeros
 from .partition import Partition, new_partition, reset, split_by_entries
 from .refinement import BY_KIND, new_workspace, split_by_degree
@@ -61,6 +61,7 @@ def ties_matter(
 
 
 @in_place
+@optimized_by_caller
 def color_field(field: FieldGraph, colors: Int32s, size: int) -> None:
     """Turn `field.matrix` and the ascending `colors` into the input of `order_canonically`."""
     graph, partition = field.graph, field.partition

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import Int32s, Int64s, allocating, in_place
+from .jit import Int32s, Int64s, allocating, in_place, optimized_by_caller
 from .memory import empty, prefetch
 from .sorting import ITEM, rank_by_rows, sort_entries
 
@@ -108,6 +108,7 @@ def split_by_entries(partition: Partition, cell_id: int, count: int, step: int) 
 
 
 @in_place
+@optimized_by_caller
 def split_by_rows(partition: Partition, rows: Int32s) -> None:
     """Split every cell by its items' rows, high rows first."""
     if rows.shape[1] == 0:

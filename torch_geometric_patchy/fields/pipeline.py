@@ -4,7 +4,7 @@ from .adjacency import Adjacency, OwnedEdges, build_adjacency, own_edges
 from .assembly import Reach, assemble, build_reach, prefetch_search
 from .callback import handle_signals, raise_python_error
 from .canonical import CANONICAL, FAILED, order_canonically
-from .jit import Int32s, Int64s, in_place, kernel
+from .jit import Int32s, Int64s, in_place, kernel, optimized_by_caller
 from .memory import OUTGROWS_CACHE, zeros
 from .normalization import FieldGraph, color_field, new_field_graph, ties_matter
 from .partition import is_discrete, new_partition, rank_of, split_by_rows
@@ -98,6 +98,7 @@ def fill_fields(
 
 
 @in_place
+@optimized_by_caller
 def _fill_slots(
     reach: Reach,
     edges: OwnedEdges,

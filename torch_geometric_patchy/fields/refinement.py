@@ -3,7 +3,7 @@
 import numpy as np
 
 from .adjacency import Adjacency, prefetch_arcs
-from .jit import Int64s, allocating, in_place
+from .jit import Int64s, allocating, in_place, optimized_by_caller
 from .memory import OUTGROWS_CACHE, empty, prefetch
 from .partition import NUM_CUTS, NUM_ITEMS, Partition, is_discrete, is_tied, split_by_hits
 from .sorting import sort_entries
@@ -58,6 +58,7 @@ def _split_by_neighbors(
 
 
 @in_place
+@optimized_by_caller
 def split_by_degree(graph: Adjacency, partition: Partition, workspace: Int64s, follow: int) -> None:
     """Split cells by degree, high first, after which `refine` starts afresh.
 
@@ -74,6 +75,7 @@ def split_by_degree(graph: Adjacency, partition: Partition, workspace: Int64s, f
 
 
 @in_place
+@optimized_by_caller
 def refine(
     graph: Adjacency, partition: Partition, workspace: Int64s, follow: int, rounds: int
 ) -> None:

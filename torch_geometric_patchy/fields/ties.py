@@ -3,7 +3,7 @@
 import numpy as np
 
 from .adjacency import Adjacency
-from .jit import Int32s, Int64s, allocating, in_place
+from .jit import Int32s, Int64s, allocating, in_place, optimized_by_caller
 from .memory import empty, zeros
 from .partition import NUM_ITEMS, Partition, is_tied, new_partition, rank_of, split_by_hits
 from .sorting import ITEM, rank_by_rows
@@ -22,6 +22,7 @@ def _find_arc(graph: Adjacency, node: int, neighbor: int) -> int:
 
 
 @allocating
+@optimized_by_caller
 def split_by_edges(
     graph: Adjacency, partition: Partition, source: Int64s, target: Int64s, edge_rows: Int32s
 ) -> None:
