@@ -16,7 +16,7 @@ from .jit import Int32s, allocating, in_place
 OUTGROWS_CACHE = 200_000  # nodes
 _HUGE_PAGES = getattr(mmap, "MADV_HUGEPAGE", 0)
 _HUGE_PAGE_BYTES, _PAGE_BYTES = 1 << 21, mmap.PAGESIZE
-_madvise = types.ExternalFunction("madvise", types.intc(types.intp, types.intp, types.intc))
+_madvise: Any = types.ExternalFunction("madvise", types.intc(types.intp, types.intp, types.intc))
 
 
 @allocating
