@@ -141,11 +141,12 @@ class PatchySAN(BaseTransform):
         if callable(self.labeling):
             each = split_batch(data, structure)
             graphs = graphs.with_scores(score_graphs(self.labeling, each))
-        settings = self._settings()._replace(width=0, exact=False)
+        settings = self.settings()._replace(width=0, exact=False)
         ranks = label_and_assemble(graphs, settings).ranks
         return torch.from_numpy(ranks).to(structure.device, torch.long)
 
-    def _settings(self) -> Settings:
+    def settings(self) -> Settings:
+        """The arguments that shape fields, as the array code takes them."""
         name = None if callable(self.labeling) else self.labeling
         return Settings(
             self.k,
@@ -211,7 +212,7 @@ class PatchySAN(BaseTransform):
         advance: Callable[[int], object] = lambda count: None,
     ) -> Patches:
         """`data` holds the attributes of all graphs in `structure`, and `split` lists them."""
-        labeling, settings = self.labeling, self._settings()
+        labeling, settings = self.labeling, self.settings()
         num_graphs = len(structure.node_ptr) - 1
         check_size(num_graphs, int(structure.node_ptr[-1]), len(structure.source), settings)
         graphs = read_graphs(data, structure, self._attributes())

@@ -7,11 +7,8 @@ from torch_geometric_patchy import PatchySAN, compare_labelings, gather_patch_ed
 
 
 def test_it_estimates_the_mean_distance_over_all_pairs():
-    graphs = [
-        from_nx(nx.karate_club_graph()),
-        from_nx(nx.empty_graph(0)),
-        from_nx(nx.path_graph(9)),
-    ]
+    """These graphs have at most six nodes, so no neighborhood is cut."""
+    graphs = [from_nx(graph) for graph in nx.graph_atlas_g()[:200:7]]
     matrices = (
         torch.cat([gather_patch_edges(None, PatchySAN(6, edges=True)(g).patches) for g in graphs])
         .flatten(1)
@@ -36,6 +33,14 @@ def test_all_labelings_get_the_same_roots_and_the_seed_decides_them():
 def test_a_random_labeling_loses_to_wl(mutag, scope):
     wl, chance = compare_labelings(mutag, ["wl", "random"], scope=scope).values()
     assert wl["mean"] + 4 * wl["stderr"] < chance["mean"] - 4 * chance["stderr"]
+
+
+@pytest.mark.parametrize(
+    "graph", [nx.karate_club_graph(), nx.barabasi_albert_graph(2000, 3, seed=0)]
+)
+def test_a_random_labeling_gains_nothing_by_avoiding_hubs(graph):
+    wl, chance = compare_labelings(from_nx(graph), ["wl", "random"]).values()
+    assert wl["mean"] < chance["mean"]
 
 
 def test_bad_input_is_refused():

@@ -5,12 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import torch
 from scipy import sparse
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
-from ..arguments import check_integer
-from ..custom_labeling import Labeling
-from ..inputs import read_structure
-from ..patches import link_entries
+from ..arguments import check_choice, check_integer
+from ..custom_labeling import Labeling, subgraph_labeling
+from ..fields.field_scope import normalize, rank_subgraphs
+from ..fields.graphs import SCOPES
+from ..fields.jit import Int64s
+from ..fields.neighborhoods import Neighborhoods, induce
+from ..inputs import Attributes, read_graphs, read_structure
+from ..patches import patch_hops, patch_index
 from ..transform import PatchySAN
 from .results import markdown_table
 
@@ -33,7 +37,8 @@ def compare_labelings(
     """Estimate how far apart each labeling puts two random neighborhoods. Lower is better.
 
     The distance is the number of entries in which two normalized `k` x `k` adjacency matrices
-    differ. Roots are drawn evenly from all nodes, and are the same for every labeling.
+    differ. Roots are drawn evenly from all nodes, and their neighborhoods are cut to `k` nodes at
+    random. Every labeling orders those same nodes.
 
     Args:
         dataset: A graph, a PyG dataset or a list of graphs.
@@ -54,39 +59,61 @@ def compare_labelings(
             raise ValueError(
                 "Two labelings have the same name. Pass a dict from names to labelings."
             )
+    neutral = PatchySAN(k, labeling=random_labeling, direction=direction)
+    check_choice("scope", scope, SCOPES)
     transforms = {
-        name: PatchySAN(
-            k,
-            labeling=random_labeling if labeling == "random" else labeling,
-            edges=True,
-            scope=scope,
-            direction=direction,
-        )
+        name: neutral if labeling == "random" else neutral.replace(labeling=labeling)
         for name, labeling in labelings.items()
     }
-    check_integer("num_pairs", num_pairs, 2)
+    batch, roots = _sample_roots(dataset, 2 * check_integer("num_pairs", num_pairs, 2), seed)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        # A labeling that made its own cut could win by choosing nodes with few edges.
+        patches = neutral(batch).patches
+        index, hops = (
+            read(patches)[roots].int().numpy(force=True) for read in (patch_index, patch_hops)
+        )
+        real = index >= 0
+        sets = Neighborhoods(np.cumsum([0, *real.sum(1)]), index[real], hops[real])
+        distances = {}
+        for name, transform in transforms.items():
+            torch.manual_seed(seed + 1)
+            matrices = _normalized_matrices(batch, sets, transform, scope)
+            hamming = (matrices[:num_pairs] != matrices[num_pairs:]).getnnz(axis=1)
+            stderr = hamming.std(ddof=1) / np.sqrt(num_pairs)
+            distances[name] = {"mean": float(hamming.mean()), "stderr": float(stderr)}
+    return distances
+
+
+def _sample_roots(dataset: Data | Iterable[Data], count: int, seed: int) -> tuple[Batch, Int64s]:
+    """Nodes drawn evenly from all graphs, and a batch of just the graphs that have one."""
     graphs = [dataset] if isinstance(dataset, Data) else list(dataset)
     node_ptr = np.cumsum([0, *(read_structure(graph).node_ptr[-1] for graph in graphs)])
     if node_ptr[-1] == 0:
         raise ValueError("The data set has no nodes")
-    roots = np.random.default_rng(seed).integers(node_ptr[-1], size=2 * num_pairs)
+    roots = np.random.default_rng(seed).integers(node_ptr[-1], size=count)
     graph_of_root = np.searchsorted(node_ptr, roots, side="right") - 1
     used, used_of_root = np.unique(graph_of_root, return_inverse=True)
     sizes = np.diff(node_ptr)[used]
-    fields = (np.cumsum(sizes) - sizes)[used_of_root] + roots - node_ptr[graph_of_root]
+    in_batch = (np.cumsum(sizes) - sizes)[used_of_root] + roots - node_ptr[graph_of_root]
+    return Batch.from_data_list([graphs[i] for i in used]), in_batch
 
-    distances = {}
-    for name, transform in transforms.items():
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            patches = transform.transform_dataset([graphs[i] for i in used], False)._data.patches
-        field, pair = np.divmod(link_entries(patches).numpy(force=True), k * k)
-        entries = (np.ones(len(field), bool), (field, pair))
-        matrices = sparse.csr_matrix(entries, shape=(sizes.sum(), k * k))
-        hamming = (matrices[fields[:num_pairs]] != matrices[fields[num_pairs:]]).getnnz(axis=1)
-        stderr = hamming.std(ddof=1) / np.sqrt(num_pairs)
-        distances[name] = {"mean": float(hamming.mean()), "stderr": float(stderr)}
-    return distances
+
+def _normalized_matrices(
+    batch: Batch, sets: Neighborhoods, transform: PatchySAN, scope: str
+) -> sparse.csr_matrix:
+    """Each neighborhood's adjacency matrix in the slot order of `transform`, as one row."""
+    union = read_graphs(batch, read_structure(batch), Attributes()).as_one_graph()
+    subgraphs, edges = induce(union, sets)
+    labeling, settings, k = transform.labeling, transform.settings(), transform.k
+    if scope == "graph":
+        ranks = transform.label_ranks(batch).int().numpy(force=True)[sets.nodes]
+    else:
+        label = subgraph_labeling(labeling, batch) if callable(labeling) else None
+        ranks = rank_subgraphs(subgraphs, edges, sets, settings, label)
+    slots, joined = normalize(subgraphs, sets, ranks, settings), subgraphs.as_one_graph()
+    entries = sets.owners()[joined.source], slots[joined.source] * k + slots[joined.target]
+    return sparse.csr_matrix((np.ones(len(edges), bool), entries), (subgraphs.num_graphs, k * k))
 
 
 def format_labelings(distances: Mapping[str, Mapping[str, float]]) -> str:

@@ -11,6 +11,7 @@ from .labeling import DUMMY, label_and_assemble, with_centrality
 from .neighborhoods import Neighborhoods, assemble_neighborhoods, induce
 
 MAX_SQUARED_DEGREES = 10**9
+_HIGH = 2**30  # Rows put high values first, and hops and ranks count from the front.
 
 # Gets subgraphs with the ids of their nodes and edges, and returns rows that label the nodes.
 SubgraphLabeling = Callable[[GraphSet, Int32s, Int32s], Int32s]
@@ -40,10 +41,12 @@ def label_within_fields(
 
     slots = np.full((num_fields, settings.k), DUMMY, np.int32)
     for sets in assemble_neighborhoods(union, places, roots, settings.k, settings.direction):
-        sets = _cut(sets, _ranks(*induce(union, sets), sets, settings, label), places, settings.k)
+        sets = _cut(
+            sets, rank_subgraphs(*induce(union, sets), sets, settings, label), places, settings.k
+        )
         subgraphs, edges = induce(union, sets)
-        positions = _normalize(
-            subgraphs, sets, _ranks(subgraphs, edges, sets, settings, label), settings
+        positions = normalize(
+            subgraphs, sets, rank_subgraphs(subgraphs, edges, sets, settings, label), settings
         )
         new_hop = np.diff(sets.hops, prepend=0) > 0
         row = rows[sets.owners()]
@@ -75,13 +78,14 @@ def _check_hubs(graphs: GraphSet, union: GraphSet, settings: Settings) -> None:
     check_cost(settings.labeling, np.add.reduceat(work * degree, starts).max())
 
 
-def _ranks(
+def rank_subgraphs(
     subgraphs: GraphSet,
     edges: Int32s,
     sets: Neighborhoods,
     settings: Settings,
     label: SubgraphLabeling | None,
 ) -> Int32s:
+    """Each node's rank when its subgraph is labeled as a graph of its own."""
     settings = settings._replace(width=0, exact=False)
     if label is not None:
         subgraphs = subgraphs.with_scores(label(subgraphs, sets.nodes, edges))
@@ -104,7 +108,7 @@ def _cut(sets: Neighborhoods, ranks: Int32s, places: Int32s, k: int) -> Neighbor
     return Neighborhoods(ptr, sets.nodes[kept], sets.hops[kept])
 
 
-def _normalize(
+def normalize(
     subgraphs: GraphSet, sets: Neighborhoods, ranks: Int32s, settings: Settings
 ) -> Int64s:
     """Each node's slot: its canonical place in the subgraph colored by hop and rank."""
@@ -114,7 +118,7 @@ def _normalize(
         source=subgraphs.source[proper],
         target=subgraphs.target[proper],
         edge_rows=subgraphs.edge_rows[proper],
-        label_rows=settings.k - np.stack([sets.hops, ranks], axis=1),
+        label_rows=_HIGH - np.stack([sets.hops, ranks], axis=1),
     )
     given = settings._replace(labeling=None, width=0, exact=True)
     return label_and_assemble(colored, given).places.astype(np.int64)
