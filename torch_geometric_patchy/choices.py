@@ -1,4 +1,4 @@
-"""Names that both the library and `patchy --help` need. This module imports nothing."""
+"""The names of labelings, models and metrics. It imports nothing, so `patchy --help` may use it."""
 
 LABELINGS = ("wl", "degree", "betweenness", "closeness", "pagerank", "eigenvector", "core")
 
@@ -11,3 +11,11 @@ METRICS = {
     "binary": ("roc_auc", "accuracy"),
     "regression": ("mae",),
 }
+
+
+def metric_label(settings: dict[str, str]) -> tuple[str, int, int]:
+    """The name of the scores, the factor by which to show them, and their decimal places."""
+    scored_on, metric = settings["scored_on"], settings["metric"]
+    if metric == "mae":
+        return f"{scored_on} MAE", 1, 3
+    return f"{scored_on} {'ROC-AUC' if metric == 'roc_auc' else metric} (%)", 100, 1

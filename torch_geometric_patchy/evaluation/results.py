@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ..choices import metric_label
+
 FORMAT_VERSION = 1
 Results = dict[str, Any]
 Run = dict[str, Any]
@@ -63,18 +65,10 @@ def paired_difference(first: dict[str, Any], second: dict[str, Any]) -> dict[str
     return {"mean": float(gaps.mean()), "stderr": stderr}
 
 
-def metric_label(results: Results) -> tuple[str, int, int]:
-    """The name of the scores, the factor by which to show them, and their decimal places."""
-    scored_on, metric = results["settings"]["scored_on"], results["settings"]["metric"]
-    if metric == "mae":
-        return f"{scored_on} MAE", 1, 3
-    return f"{scored_on} {'ROC-AUC' if metric == 'roc_auc' else metric} (%)", 100, 1
-
-
 def format_table(results: Results) -> str:
     """The results of `compare` as a Markdown table."""
     models = results["results"]
-    label, scale, digits = metric_label(results)
+    label, scale, digits = metric_label(results["settings"])
 
     def spread(mean: float, error: float | None, sign: str = "") -> str:
         text = f"{scale * mean:{sign}.{digits}f}"

@@ -1,15 +1,17 @@
 """The scores of a comparison, fold by fold."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..evaluation.results import Results, metric_label
+from ..choices import metric_label
 from .canvas import BLUE, INK, PALE, plain
 
 
-def plot_comparison(results: Results, ax: Axes | None = None) -> Figure:
+def plot_comparison(results: dict[str, Any], ax: Axes | None = None) -> Figure:
     """Draw each fold's score for each model, with the mean and the standard deviation.
 
     Args:
@@ -19,7 +21,7 @@ def plot_comparison(results: Results, ax: Axes | None = None) -> Figure:
     models = results["results"]
     if ax is None:
         _, ax = pyplot.subplots(figsize=(2.5 + 0.9 * len(models), 4), layout="constrained")
-    label, scale, digits = metric_label(results)
+    label, scale, digits = metric_label(results["settings"])
     scores = scale * np.array([model["folds"] for model in models.values()])
     columns, folds = np.arange(len(models)), scores.shape[1]
     x = columns[:, None] + (np.linspace(-0.26, 0.1, folds) if folds > 1 else 0)
