@@ -231,6 +231,12 @@ def test_a_failed_fold_fails_the_run(graphs):
         quick(graphs, {"m": named_model("gcn", lr=1e30, norm=None)})
 
 
+@pytest.mark.parametrize("name", ["pscn", "patchy", "gcn"])
+def test_a_misspelled_setting_is_refused(graphs, name):
+    with pytest.raises(RuntimeError, match="droput"):
+        quick(graphs, {"m": named_model(name, droput=0.2)})
+
+
 def test_bad_data_is_refused(graphs):
     def changed(**attributes):
         return [*graphs[:5], copy.copy(graphs[5]).update(attributes), *graphs[6:]]

@@ -54,6 +54,14 @@ _PSCN_GRID = [
 ]
 
 
+def _network_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key not in _TRANSFORM_KEYS}
+
+
+def _fields(options: Mapping[str, Any], **defaults: Any) -> PatchySAN:
+    return PatchySAN(**(defaults | {key: options[key] for key in _TRANSFORM_KEYS & options.keys()}))
+
+
 def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, Any]:
     arguments = {
         "in_channels": context.in_channels,
@@ -87,15 +95,12 @@ def _edge_dim(context: Context, options: Mapping[str, Any]) -> int | None:
 
 
 def _patchy(context: Context, **options: Any) -> Module:
-    network = {key: value for key, value in options.items() if key not in _TRANSFORM_KEYS}
-    network["edge_dim"] = _edge_dim(context, options)
+    network = {**_network_options(options), "edge_dim": _edge_dim(context, options)}
     return PatchyNet(k=options.get("k", context.k), **_stack_options(context, network))
 
 
 def _patchy_fields(context: Context, **options: Any) -> PatchySAN:
-    edges = _edge_dim(context, options) is not None
-    chosen = {key: value for key, value in options.items() if key in _TRANSFORM_KEYS}
-    return PatchySAN(**{"k": context.k, "edges": edges, **chosen})
+    return _fields(options, k=context.k, edges=_edge_dim(context, options) is not None)
 
 
 class _OneHotPSCN(PSCN):
@@ -110,7 +115,7 @@ class _OneHotPSCN(PSCN):
             options.get("width", context.width),
             options.get("k", context.k),
             edge_dim,
-            dropout=options.get("dropout", 0.5),
+            **_network_options(options),
         )
         self.categories = nodes, bonds
 
@@ -127,15 +132,8 @@ class _OneHotPSCN(PSCN):
 
 
 def _pscn_fields(context: Context, **options: Any) -> PatchySAN:
-    chosen = {key: value for key, value in options.items() if key in _TRANSFORM_KEYS}
-    return PatchySAN(
-        **{
-            "k": context.k,
-            "width": context.width,
-            "use_attributes": not context.degree_features,
-            **chosen,
-        }
-    )
+    use_attributes = not context.degree_features
+    return _fields(options, k=context.k, width=context.width, use_attributes=use_attributes)
 
 
 def named_model(name: str, on_nodes: bool = False, **changes: Any) -> Model:
