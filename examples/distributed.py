@@ -6,6 +6,7 @@ The result is the same for any number of processes that divides the batch size.
 """
 
 import argparse
+import gc
 
 import torch
 import torch.distributed as dist
@@ -23,26 +24,34 @@ parser.add_argument("--nodes", type=int, default=BATCH_SIZE * 100)
 parser.add_argument("--out", help="where to save the weights")
 args = parser.parse_args()
 
+
+def train() -> None:
+    torch.manual_seed(0)
+    data = PatchySAN(k=10)(communities(args.nodes))
+    sampler = DistributedSampler(range(data.num_nodes))
+    loader = PatchyLoader(
+        data, 2, batch_size=BATCH_SIZE // dist.get_world_size(), sampler=sampler, drop_last=True
+    )
+
+    # Batch normalization would see only this process's share of each batch.
+    model = DistributedDataParallel(PatchyNet(4, 32, 2, 4, pool=None, norm="layer"))
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
+    for batch in loader:
+        optimizer.zero_grad()
+        out = model(batch.x, batch.edge_index, batch.patches)[: batch.batch_size]
+        loss = F.cross_entropy(out, batch.y[: batch.batch_size])
+        loss.backward()
+        optimizer.step()
+
+    if dist.get_rank() == 0:
+        print(f"Last loss: {loss.item():.3f}")
+        if args.out:
+            torch.save(model.module.state_dict(), args.out)
+
+
 dist.init_process_group("gloo")
-torch.manual_seed(0)
-data = PatchySAN(k=10)(communities(args.nodes))
-sampler = DistributedSampler(range(data.num_nodes))
-loader = PatchyLoader(
-    data, 2, batch_size=BATCH_SIZE // dist.get_world_size(), sampler=sampler, drop_last=True
-)
-
-# Batch normalization would see only this process's share of each batch.
-model = DistributedDataParallel(PatchyNet(4, 32, 2, 4, pool=None, norm="layer"))
-optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
-for batch in loader:
-    optimizer.zero_grad()
-    out = model(batch.x, batch.edge_index, batch.patches)[: batch.batch_size]
-    loss = F.cross_entropy(out, batch.y[: batch.batch_size])
-    loss.backward()
-    optimizer.step()
-
-if dist.get_rank() == 0:
-    print(f"Last loss: {loss.item():.3f}")
-    if args.out:
-        torch.save(model.module.state_dict(), args.out)
+train()
+# Free the model and let all ranks finish first, or gloo's threads can abort the process at exit.
+gc.collect()
+dist.barrier()
 dist.destroy_process_group()
