@@ -15,7 +15,7 @@ from torch_geometric.data import Data
 from .fields.field_scope import SubgraphLabeling
 from .fields.graphs import GraphSet
 from .fields.jit import Int32s
-from .inputs import tensor_rows
+from .inputs import node_and_edge_tensors, tensor_rows
 
 Labeling = Callable[[Data], Tensor]
 
@@ -42,11 +42,7 @@ def _score(labeling: Labeling, graph: Data) -> Tensor:
 
 def subgraph_labeling(labeling: Labeling, data: Data) -> SubgraphLabeling:
     """Show `labeling` each subgraph of one graph, with the attributes of its nodes and edges."""
-    tensors = {key: value for key, value in data if isinstance(value, Tensor)}
-    for key in ("edge_index", "adj_t"):
-        tensors.pop(key, None)
-    of_nodes = {key: value for key, value in tensors.items() if data.is_node_attr(key)}
-    of_edges = {key: value for key, value in tensors.items() if data.is_edge_attr(key)}
+    of_nodes, of_edges = node_and_edge_tensors(data)
     device = next(
         (value.device for value in data.to_dict().values() if isinstance(value, Tensor)), None
     )

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch_geometric.typing import Adj
 
 from .checks import check_edge_order, check_edges, check_nodes, require
+from .inputs import as_matrix
 from .patches import Patches, check_format, link_edges, link_entries, padded_index
 
 
@@ -69,6 +70,4 @@ def gather_patch_edges(
 def link_attributes(edge_index: Tensor | None, patches: Patches, edge_attr: Tensor) -> Tensor:
     """For each edge inside each field: its row of `edge_attr`."""
     check_edge_order(edge_index, patches, edge_attr.size(0))
-    edge_attr = edge_attr.to_dense()
-    edge_attr = edge_attr.unsqueeze(1) if edge_attr.dim() == 1 else edge_attr.flatten(1)
-    return edge_attr.index_select(0, link_edges(patches))
+    return as_matrix(edge_attr).index_select(0, link_edges(patches))

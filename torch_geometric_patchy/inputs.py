@@ -67,7 +67,7 @@ def read_structure(data: Data) -> Structure:
             f"PatchySAN takes a 'Data' or a 'Batch', got '{type(data).__name__}'. For a whole "
             f"dataset, call 'transform_dataset'."
         )
-    edge_index, values = _read_edges(data)
+    edge_index, values = read_edges(data)
     num_nodes = data.num_nodes or 0
     if values is not None and tuple(data.adj_t.shape[:2]) != (num_nodes, num_nodes):
         raise ValueError(
@@ -114,7 +114,7 @@ def split_batch(data: Data, structure: Structure) -> list[Data]:
 
 def read_stored_structure(storage: Data, node_ptr: Int64s, edge_ptr: Int64s) -> Structure:
     """Read the storage of an `InMemoryDataset`, in which each graph numbers its nodes from 0."""
-    edge_index, _ = _read_edges(storage)
+    edge_index, _ = read_edges(storage)
     edges = np.ascontiguousarray(edge_index.numpy(force=True), np.int64)
     has_edges = np.flatnonzero(np.diff(edge_ptr))
     if len(has_edges):
@@ -125,7 +125,8 @@ def read_stored_structure(storage: Data, node_ptr: Int64s, edge_ptr: Int64s) -> 
     return Structure(node_ptr, edge_ptr, edges[0], edges[1], edge_index.device)
 
 
-def _read_edges(data: Data) -> tuple[Tensor, Tensor | None]:
+def read_edges(data: Data) -> tuple[Tensor, Tensor | None]:
+    """The edges as a plain `edge_index`, and the values of `adj_t` if they came from there."""
     edge_index = data._store.get("edge_index")
     if edge_index is None:
         if "adj_t" in data:
@@ -204,6 +205,23 @@ def _read_rows(
             )
         parts.append(tensor_rows(value))
     return parts
+
+
+def node_and_edge_tensors(data: Data) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """The tensors that PyG takes to have a row per node, and those with a row per edge."""
+    tensors = {
+        key: value
+        for key, value in data
+        if isinstance(value, Tensor) and key not in ("edge_index", "adj_t")
+    }
+    of_nodes = {key: value for key, value in tensors.items() if data.is_node_attr(key)}
+    return of_nodes, {key: value for key, value in tensors.items() if data.is_edge_attr(key)}
+
+
+def as_matrix(value: Tensor) -> Tensor:
+    """A dense tensor with the same rows, and two dimensions."""
+    value = value.to_dense()
+    return value.unsqueeze(1) if value.dim() == 1 else value.flatten(1)
 
 
 def tensor_rows(value: Tensor) -> Int32s:

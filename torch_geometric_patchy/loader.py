@@ -12,7 +12,7 @@ from .checks import check_patches
 from .fields.builder import Fields
 from .fields.jit import Int64s
 from .fields.labeling import DUMMY
-from .inputs import Structure
+from .inputs import Structure, node_and_edge_tensors
 from .patches import has_field_per_node, link_edges, link_entries, pack, patch_index
 
 
@@ -62,16 +62,12 @@ class _Gather:
         self.num_layers, self.device = num_layers, data.patches["slots"].device
         self.index = patch_index(patches).numpy()
         self.new_hop = (patches["slots"] & 1).bool().numpy()
-        tensors = {
-            key: value
-            for key, value in data
-            if isinstance(value, Tensor) and key not in ("edge_index", "adj_t", "n_id")
-        }
-        self.of_nodes = {key: value for key, value in tensors.items() if data.is_node_attr(key)}
-        self.of_edges = {}
+        self.of_nodes, of_edges = node_and_edge_tensors(data)
+        self.of_nodes.pop("n_id", None)
+        self.of_edges = of_edges if "links" in patches else {}
+        self.of_edges.pop("n_id", None)
         self.entries = None
         if "links" in patches:
-            self.of_edges = {key: value for key, value in tensors.items() if data.is_edge_attr(key)}
             self.entries, self.edges = (
                 link_entries(patches).numpy(),
                 link_edges(patches).numpy(),

@@ -9,13 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch_geometric import EdgeIndex
 from torch_geometric.data import Data, InMemoryDataset
 
 from ..checks import check_patches
 from ..collection import as_in_memory
 from ..fields.jit import Int64s
-from ..inputs import EDGE_ATTRS, from_adjacency_matrix, read_structure
+from ..inputs import EDGE_ATTRS, as_matrix, read_edges, read_structure
 from .splits import Split
 from .tasks import Task, read_targets
 
@@ -88,24 +87,20 @@ def _read_graph(original: Data) -> Data:
         raise ValueError("It has no target 'y'")
     graph = copy.copy(original).cpu()
     graph.y = torch.as_tensor(graph.y)
+    edge_index, _ = read_edges(graph)
     if "edge_index" not in graph:
-        graph.edge_index = torch.empty(2, 0, dtype=torch.long)
-        if "adj_t" in graph:
-            graph.edge_index, _ = from_adjacency_matrix(graph.pop("adj_t"))
-    if isinstance(graph.edge_index, EdgeIndex):
-        graph.edge_index = graph.edge_index.as_tensor()
-    graph.edge_index = graph.edge_index.long()
+        graph.adj_t = None
+    graph.edge_index = edge_index.long()
     graph.num_nodes = original.num_nodes
     for key, sources in (("x", ("x", "z")), ("edge_attr", EDGE_ATTRS)):
-        matrices = (_as_matrix(graph[source], source) for source in sources if source in graph)
+        matrices = (_read_features(graph[source], source) for source in sources if source in graph)
         graph[key] = next((matrix for matrix in matrices if matrix.size(1)), None)
     return graph
 
 
-def _as_matrix(value: Tensor, name: str) -> Tensor:
+def _read_features(value: Tensor, name: str) -> Tensor:
     """Floats are measurements and other integers than booleans are categories."""
-    value = torch.as_tensor(value).detach().to_dense()
-    value = value.unsqueeze(1) if value.dim() == 1 else value.flatten(1)
+    value = as_matrix(torch.as_tensor(value).detach())
     if value.is_floating_point() or value.dtype == torch.bool:
         if not value.isfinite().all():
             raise ValueError(f"'{name}' has NaN or infinite values")

@@ -83,7 +83,7 @@ def _examples(graphs: Sequence[Data], split: Split, task: Task, budget: Budget) 
     # Small data sets get small batches, or an epoch would be a step or two.
     size = max(2, min(budget.batch_size, len(split.train) // _MIN_STEPS_PER_EPOCH))
     train, validation, test = ([graphs[i] for i in ids] for ids in split)
-    # Batch normalization cannot train on a last batch of one graph.
+    # A last batch of under half the size is dropped: its batch statistics would be noise.
     loader = DataLoader(
         train, size, shuffle=True, drop_last=len(train) % size < size / 2 < len(train)
     )
