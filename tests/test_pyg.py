@@ -39,7 +39,8 @@ def inputs(data):
 
 
 def network():
-    return PatchyNet(3, 8, 2, 2, edge_dim=2, neighbors=True).eval()
+    options = {"neighbors": True, "normalize": True, "root_weight": True}
+    return PatchyNet(3, 8, 2, 2, edge_dim=2, **options).eval()
 
 
 def test_sequential_mixes_with_gcn_and_pools():

@@ -1,5 +1,6 @@
 import copy
 import math
+from collections import Counter
 
 import networkx as nx
 import pytest
@@ -8,6 +9,7 @@ import torch_geometric.transforms as T
 from graphs import featured, from_edges, from_nx, random_graph
 from torch.func import functional_call
 from torch_geometric.data import Batch
+from torch_geometric.nn import GCNConv
 from torch_geometric.utils import k_hop_subgraph
 
 from torch_geometric_patchy import PatchyConv, PatchySAN, patch_hops, patch_index
@@ -22,6 +24,9 @@ VARIANTS = [
     {"num_hops": 2},
     {"num_hops": 1, "attention": True},
     {"attention": True},
+    {"normalize": True, "neighbors": True, "root_weight": True, "edge_dim": 2},
+    {"normalize": True, "num_hops": 2, "attention": True},
+    {"root_weight": True},
 ]
 
 
@@ -39,26 +44,23 @@ def run(conv, data):
 def slow_conv(conv, data):
     """The layer's formula, a slot and an edge at a time."""
     weights, edges = conv.slot_weights(), data.edge_index.t().tolist()
+    fields = [[v for v in field if v >= 0] for field in patch_index(data.patches).tolist()]
+    degree, in_fields = Counter(v for _, v in edges), Counter(sum(fields, []))
+    features = data.x
+    if conv.normalize:
+        features = torch.stack([x / max(1, in_fields[v] / conv.k) for v, x in enumerate(data.x)])
     rows = []
-    for field, hops in zip(
-        patch_index(data.patches).tolist(), patch_hops(data.patches).tolist(), strict=True
-    ):
-        field = [v for v in field if v >= 0]
-        out = torch.zeros(conv.out_channels, dtype=data.x.dtype) + (
-            0 if conv.lin.bias is None else conv.lin.bias
-        )
+    for field, hops in zip(fields, patch_hops(data.patches).tolist(), strict=True):
+        out = torch.zeros(conv.out_channels, dtype=data.x.dtype)
         for slot, node in enumerate(field):
-            x, matrix = data.x[node], slot
+            x, matrix = features[node], slot
             if conv.attention:
                 peers = [v for v, hop in zip(field, hops, strict=False) if hop == hops[slot]]
-                x = x * len(peers) * conv.lin_score(data.x[peers]).softmax(0)[peers.index(node)]
+                x = x * len(peers) * conv.lin_score(features[peers]).softmax(0)[peers.index(node)]
             if conv.num_hops:
                 matrix = min(hops[slot], conv.num_hops)
                 x = x / math.sqrt(sum(min(hop, conv.num_hops) == matrix for hop in hops))
             out = out + weights[:, matrix] @ x
-        incoming = [u for u, v in edges if field and v == field[0]]
-        if conv.neighbors and incoming:
-            out = out + conv.lin_neighbors(data.x[incoming]).sum(0) / math.sqrt(len(incoming))
         if conv.edge_dim is not None:
             pairs, table = conv.k**2, conv.edge_branch.lin.weight
             inside = [
@@ -69,7 +71,16 @@ def slow_conv(conv, data):
             out = out + table[:, sorted({pair for _, pair in inside})].sum(1)
             for e, pair in inside if conv.edge_dim else []:
                 out = out + table[:, pairs + 2 * pair : pairs + 2 * pair + 2] @ data.edge_attr[e]
-        rows.append(out)
+        for root in field[:1]:
+            incoming = [u for u, v in edges if v == root]
+            if conv.normalize:
+                out = out / (degree[root] + 1)
+            for u in incoming + [root] * conv.normalize if conv.neighbors else []:
+                size = (degree[u] + 1) * (degree[root] + 1) if conv.normalize else degree[root]
+                out = out + conv.lin_neighbors(data.x[u]) / math.sqrt(size)
+            if conv.root_weight:
+                out = out + conv.lin_root(data.x[root])
+        rows.append(out if conv.lin.bias is None else out + conv.lin.bias)
     return torch.stack(rows)
 
 
@@ -122,6 +133,26 @@ def test_chunked_product_equals_the_plain_one(rows, dtype, monkeypatch):
         out = product(x, index, weight)
         results.append((out, *torch.autograd.grad(out.mul_(2), (x, weight), above)))
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_normalized_and_without_slot_weights_it_is_gcn(directed):
+    data = PatchySAN(4)(featured(nx.gnp_random_graph(30, 0.2, seed=0, directed=directed)))
+    conv, gcn = PatchyConv(3, 5, 4, neighbors=True, normalize=True), GCNConv(3, 5)
+    torch.nn.init.zeros_(conv.lin.weight)
+    gcn.load_state_dict({"lin.weight": conv.lin_neighbors.weight, "bias": conv.lin.bias})
+    torch.testing.assert_close(run(conv, data), gcn(data.x, data.edge_index))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_still_counts_the_neighbors_of_a_hub(dtype):
+    data = PatchySAN(4)(featured(nx.star_graph(5000)))
+    conv = PatchyConv(3, 5, 4, bias=False, normalize=True)
+    expected = run(conv, data)
+    data.x = data.x.to(dtype)
+    out = run(conv.to(dtype), data).float()
+    torch.testing.assert_close(out[1:], expected[1:], rtol=0.02, atol=0.02)
+    torch.testing.assert_close(out[0], expected[0], rtol=0.1, atol=3e-7)
 
 
 def test_theorem_3_on_a_grid_it_is_conv2d():
@@ -270,8 +301,9 @@ def test_edge_index_may_be_none_or_adj_t(data):
     torch.testing.assert_close(
         conv(sparse.x, sparse.adj_t, sparse.patches, sparse.edge_attr), run(conv, data)
     )
-    with pytest.raises(ValueError, match="needs 'edge_index'"):
-        PatchyConv(3, 4, neighbors=True)(data.x, None, data.patches)
+    for option in ("neighbors", "normalize"):
+        with pytest.raises(ValueError, match=f"{option}=True needs 'edge_index'"):
+            PatchyConv(3, 4, **{option: True})(data.x, None, data.patches)
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,12 @@ class PatchyConv(torch.nn.Module):
         neighbors (bool, optional): Whether to add a term for all of the root's incoming edges, and
             so for the neighbors that a hub loses at the cut. It is their sum over the root of their
             number. Its cost grows with the number of edges. (default: :obj:`False`)
+        normalize (bool, optional): Whether to damp the field where the graph is dense. Its terms
+            are divided by the root's in-degree plus 1, and a node that is in more than :obj:`k`
+            fields is scaled to weigh as much as one in :obj:`k`. The :obj:`neighbors` term becomes
+            that of :class:`~torch_geometric.nn.conv.GCNConv`. (default: :obj:`False`)
+        root_weight (bool, optional): Whether to give the root a second matrix, which neither
+            :obj:`normalize` nor :obj:`dropout` touches. (default: :obj:`False`)
         dropout (float, optional): The chance that a slot is left out in training.
             (default: :obj:`0.0`)
 
@@ -76,6 +82,8 @@ class PatchyConv(torch.nn.Module):
         num_hops: int | None = None,
         attention: bool = False,
         neighbors: bool = False,
+        normalize: bool = False,
+        root_weight: bool = False,
         dropout: float = 0.0,
     ) -> None:
         super().__init__()
@@ -89,6 +97,8 @@ class PatchyConv(torch.nn.Module):
         self.num_hops = check_optional_integer("num_hops", num_hops, 1)
         self.attention = check_flag("attention", attention)
         self.neighbors = check_flag("neighbors", neighbors)
+        self.normalize = check_flag("normalize", normalize)
+        self.root_weight = check_flag("root_weight", root_weight)
         self.dropout = check_probability("dropout", dropout)
         if num_bases and num_hops:
             raise ValueError(
@@ -102,6 +112,7 @@ class PatchyConv(torch.nn.Module):
             Linear(in_channels, 1, bias=False, weight_initializer="glorot") if attention else None
         )
         self.lin_neighbors = Linear(in_channels, out_channels, bias=False) if neighbors else None
+        self.lin_root = Linear(in_channels, out_channels, bias=False) if root_weight else None
         self.edge_branch = None if edge_dim is None else EdgeBranch(k, edge_dim, out_channels)
         self._reset_mix()
 
@@ -132,23 +143,26 @@ class PatchyConv(torch.nn.Module):
         """
         x = self._checked_input(x, patches)
         edge_index = check_edges(edge_index, patches)
-        index = all_slots = padded_index(patches)
-        weight = self.lin.weight
-        if self.training and self.dropout:
-            index = index * (torch.rand(index.shape, device=index.device) >= self.dropout)
-            weight = weight / (1 - self.dropout)
+        index = padded_index(patches)
 
-        if self.mix is None and not self.num_hops and not self.attention:
-            out = slot_product(x, index, weight)
-        else:
-            out = self._shared_product(x, index, weight, patches)
-        if self.lin_neighbors is not None:
-            around = self._neighbor_term(x, edge_index)
-            out = out + (
-                around if has_field_per_node(patches) else select_slots(around, all_slots[:, 0])
-            )
+        def by_field(rows: Tensor) -> Tensor:
+            return rows if has_field_per_node(patches) else select_slots(rows, index[:, 0])
+
+        out = self._slot_term(_damp_shared(x, index) if self.normalize else x, index, patches)
         if self.edge_branch is not None:
             out = out + self.edge_branch(edge_index, patches, edge_attr)
+        if self.normalize or self.neighbors:
+            if edge_index is None:
+                option = "normalize" if self.normalize else "neighbors"
+                raise ValueError(f"A layer with {option}=True needs 'edge_index', but it is None")
+            source, target = edge_index.long()
+            degree = _count(target, x.size(0), x.dtype)
+            if self.normalize:
+                out = out * by_field((degree + 1).reciprocal()).to(out.dtype)
+            if self.neighbors:
+                out = out + by_field(self._neighbor_term(x, source, target, degree))
+        if self.lin_root is not None:
+            out = out + self.lin_root(by_field(x))
         return out if self.lin.bias is None else out + self.lin.bias.to(out.dtype)
 
     def _checked_input(self, x: Tensor, patches: Patches) -> Tensor:
@@ -167,6 +181,15 @@ class PatchyConv(torch.nn.Module):
                 f"This layer has in_channels={self.in_channels}, but 'x' has {x.size(1)}"
             )
         return x
+
+    def _slot_term(self, x: Tensor, index: Tensor, patches: Patches) -> Tensor:
+        weight = self.lin.weight
+        if self.training and self.dropout:
+            index = index * (torch.rand(index.shape, device=index.device) >= self.dropout)
+            weight = weight / (1 - self.dropout)
+        if self.mix is None and not self.num_hops and not self.attention:
+            return slot_product(x, index, weight)
+        return self._shared_product(x, index, weight, patches)
 
     def _shared_product(self, x: Tensor, index: Tensor, weight: Tensor, patches: Patches) -> Tensor:
         """The node term where slots share matrices or have weights of their own in each field."""
@@ -198,16 +221,15 @@ class PatchyConv(torch.nn.Module):
         )
         return (mix.transpose(-1, -2).flatten(-2).unsqueeze(-2) @ narrowed).squeeze(1)
 
-    def _neighbor_term(self, x: Tensor, edge_index: Tensor | None) -> Tensor:
-        if edge_index is None:
-            raise ValueError("A layer with neighbors=True needs 'edge_index', but it is None")
+    def _neighbor_term(self, x: Tensor, source: Tensor, target: Tensor, degree: Tensor) -> Tensor:
         assert self.lin_neighbors is not None
-        source, target = edge_index.long()
-        degree = torch.zeros(x.size(0), device=x.device).index_add_(
-            0, target, torch.ones(1, device=x.device).expand(target.size(0))
-        )
-        total = neighbor_sum(self.lin_neighbors(x), source, target)
-        return total * degree.clamp(min=1).rsqrt().unsqueeze(1).to(total.dtype)
+        messages = self.lin_neighbors(x)
+        if not self.normalize:
+            scale = degree.clamp(min=1).rsqrt().to(messages.dtype)
+            return neighbor_sum(messages, source, target) * scale
+        scale = (degree + 1).rsqrt().to(messages.dtype)
+        messages = messages * scale
+        return (neighbor_sum(messages, source, target) + messages) * scale
 
     def __repr__(self) -> str:
         defaults = {
@@ -216,6 +238,8 @@ class PatchyConv(torch.nn.Module):
             "num_hops": None,
             "attention": False,
             "neighbors": False,
+            "normalize": False,
+            "root_weight": False,
             "dropout": 0,
         }
         options = "".join(
@@ -226,6 +250,18 @@ class PatchyConv(torch.nn.Module):
         return (
             f"{type(self).__name__}({self.in_channels}, {self.out_channels}, k={self.k}{options})"
         )
+
+
+def _count(ids: Tensor, size: int, dtype: torch.dtype) -> Tensor:
+    """How often each id occurs, as a column. Half precision could not count past 2,048."""
+    ones = ids.new_ones(1, dtype=torch.promote_types(dtype, torch.float32))
+    return ones.new_zeros(size).index_add_(0, ids, ones.expand(ids.size(0))).unsqueeze(1)
+
+
+def _damp_shared(x: Tensor, index: Tensor) -> Tensor:
+    """Around a hub all fields hold the same few nodes, which would drown out the rest."""
+    fields = _count(index.flatten(), x.size(0) + 1, x.dtype)[1:]
+    return x * (index.size(1) / fields.clamp(min=index.size(1))).to(x.dtype)
 
 
 def _softmax_within_hops(scores: Tensor, hops: Tensor) -> Tensor:
