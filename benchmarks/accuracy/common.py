@@ -5,11 +5,12 @@ from typing import Any
 from torch_geometric.data import Dataset
 
 from torch_geometric_patchy import compare
-from torch_geometric_patchy.evaluation.results import Results, deviation, write_json
+from torch_geometric_patchy.evaluation.results import Results, deviation, markdown_table, write_json
 
 from ..data import ROOT, tu
 
 RESULTS = Path(__file__).parents[2] / "results"
+MODELS = ["patchy", "gcn", "cheb", "gin", "mlp", "wl-svm"]
 
 
 def run(name: str, dataset: Any, models: Any, **options: Any) -> Results:
@@ -35,5 +36,20 @@ def percent(scores: dict[str, Any]) -> str:
     return f"{100 * scores['mean']:.1f} ± {100 * deviation(scores):.1f}"
 
 
-def gap(difference: dict[str, Any]) -> str:
+def _gap(difference: dict[str, Any]) -> str:
     return f"{100 * difference['mean']:+.1f} ± {100 * difference['stderr']:.1f}"
+
+
+def print_tables(found: dict[str, dict[str, Any]]) -> None:
+    """The scores of `MODELS` on each data set, and how far "patchy" is from each."""
+    scores = {
+        model: [percent(r[model]) if model in r else "" for r in found.values()] for model in MODELS
+    }
+    print(markdown_table({"data set": list(found), **scores}), end="\n\n")
+    gaps = {
+        f"minus {model}": [
+            _gap(r["patchy"]["differences"][model]) if model in r else "" for r in found.values()
+        ]
+        for model in MODELS[1:]
+    }
+    print(markdown_table({"data set": list(found), **gaps}))

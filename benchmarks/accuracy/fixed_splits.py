@@ -5,15 +5,10 @@ import sys
 
 from torch_geometric.datasets import Planetoid
 
-from torch_geometric_patchy.evaluation.results import markdown_table
-
 from ..data import ROOT, tu
-from .common import gap, percent, run
+from .common import MODELS, print_tables, run
 
-MODELS = ["patchy", "gcn", "cheb", "gin", "mlp", "wl-svm"]
 NAMES = ["NCI1", "PROTEINS", "IMDB-BINARY", "IMDB-MULTI", "DD", "REDDIT-BINARY", "COLLAB", "Cora"]
-# The largest data sets get fewer epochs, for every model alike.
-EPOCHS = {"DD": 15, "REDDIT-BINARY": 15, "COLLAB": 10}
 
 
 def _results(name: str) -> dict:
@@ -22,19 +17,8 @@ def _results(name: str) -> dict:
             "results"
         ]
     splits = json.loads((ROOT / "splits" / f"{name}.json").read_text())
-    return run(f"fixed/{name}", tu(name), MODELS, splits=splits, epochs=EPOCHS.get(name))["results"]
+    return run(f"fixed/{name}", tu(name), MODELS, splits=splits)["results"]
 
 
 if __name__ == "__main__":
-    found = {name: _results(name) for name in sys.argv[1:] or NAMES}
-    scores = {
-        model: [percent(r[model]) if model in r else "" for r in found.values()] for model in MODELS
-    }
-    print(markdown_table({"data set": list(found), **scores}), end="\n\n")
-    gaps = {
-        f"minus {model}": [
-            gap(r["patchy"]["differences"][model]) if model in r else "" for r in found.values()
-        ]
-        for model in MODELS[1:]
-    }
-    print(markdown_table({"data set": list(found), **gaps}))
+    print_tables({name: _results(name) for name in sys.argv[1:] or NAMES})

@@ -19,6 +19,7 @@ from ..data import sample, tu
 from .timing import seconds, show, threads
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+RECIPE = {"neighbors": True, "normalize": True, "root_weight": True, "dropout": 0.15}
 
 
 def _milliseconds(steps: dict[str, Callable[[], Tensor]], rounds: int = 8) -> dict[str, float]:
@@ -58,6 +59,9 @@ def layer() -> None:
                 steps = {
                     "PatchyConv": partial(
                         _fresh, PatchyConv(c, c).to(DEVICE), x, edges, batch.patches
+                    ),
+                    "as in compare": partial(
+                        _fresh, PatchyConv(c, c, **RECIPE).to(DEVICE), x, edges, batch.patches
                     ),
                     "bare product": partial(
                         _fresh, torch.mm, _leaf(len(x), 10 * c), _leaf(10 * c, c)

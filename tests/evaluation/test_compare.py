@@ -301,6 +301,6 @@ def test_wl_features_give_the_kernel_of_networkx_hashes(graphs):
 
 
 def test_degree_features():
-    features = degree_features(from_nx(nx.star_graph(32)).edge_index, 34)
-    assert features[[0, 1, 33], :-1].argmax(1).tolist() == [18, 1, 0]
-    assert features[0, -1] == pytest.approx(np.log(33))
+    features = degree_features(from_nx(nx.star_graph(128)).edge_index, 130)
+    assert features[[0, 1, 129], :-1].argmax(1).tolist() == [72, 1, 0]
+    assert features[0, -1] == pytest.approx(np.log(129))

@@ -1,6 +1,7 @@
 import copy
 import math
 from collections import Counter
+from itertools import chain
 
 import networkx as nx
 import pytest
@@ -45,7 +46,7 @@ def slow_conv(conv, data):
     """The layer's formula, a slot and an edge at a time."""
     weights, edges = conv.slot_weights(), data.edge_index.t().tolist()
     fields = [[v for v in field if v >= 0] for field in patch_index(data.patches).tolist()]
-    degree, in_fields = Counter(v for _, v in edges), Counter(sum(fields, []))
+    degree, in_fields = Counter(v for _, v in edges), Counter(chain(*fields))
     features = data.x
     if conv.normalize:
         features = torch.stack([x / max(1, in_fields[v] / conv.k) for v, x in enumerate(data.x)])

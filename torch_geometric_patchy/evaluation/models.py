@@ -27,24 +27,23 @@ _NEEDS_GRAPHS = ("pscn", "wl-svm")
 _TRANSFORM_KEYS = frozenset(inspect.signature(PatchySAN).parameters)
 
 # All stacks share one network and one grid. "patchy" adds only the options of its layer.
-_GRAPH_STACK = {"hidden_channels": 32, "num_layers": 3, "dropout": 0.1}
+_GRAPH_STACK = {"hidden_channels": 32, "num_layers": 3, "dropout": 0.1, "l2": 8.0}
 _GRAPH_GRID: Grid = [
     {},
-    {"hidden_channels": 64},
+    {"hidden_channels": 64, "l2": 2.0},
     {"num_layers": 2, "dropout": 0.3},
-    {"num_layers": 5},
+    {"num_layers": 5, "l2": 2.0},
 ]
-_GRAPH_LAYER = {"neighbors": True, "slot_dropout": 0.3}
+_GRAPH_LAYER = {"neighbors": True, "normalize": True, "root_weight": True, "slot_dropout": 0.15}
 _NODE_STACK = {
     "hidden_channels": 64,
     "num_layers": 2,
     "norm": None,
     "residual": False,
-    "lr": 0.005,
-    "l2": 4.0,
+    "l2": 3.0,
 }
-_NODE_GRID: Grid = [{}, {"l2": 1.0}, {"l2": 10.0}, {"l2": 0.1, "dropout": 0.5, "residual": True}]
-_NODE_LAYER = {"neighbors": True, "slot_dropout": 0.6, "num_hops": 2}
+_NODE_GRID: Grid = [{}, {"l2": 1.0}, {"l2": 6.0}, {"l2": 0.1, "dropout": 0.5, "residual": True}]
+_NODE_LAYER = {"neighbors": True, "normalize": True, "slot_dropout": 0.6}
 # Word counts and other wide features say the same thing many times, and bear heavy dropout.
 _WIDE_FEATURES, _WIDE_DROPOUT = 256, 0.8
 _PSCN_GRID = [

@@ -18,7 +18,7 @@ from ..inputs import EDGE_ATTRS, as_matrix, read_edges, read_structure
 from .splits import Split
 from .tasks import Task, read_targets
 
-_EXACT_DEGREES, _DEGREE_BINS = 16, 28
+_EXACT_DEGREES, _BINS_PER_DOUBLING, _DEGREE_BINS = 64, 8, 96
 _NODE_FEATURE_LENGTH = 4
 
 
@@ -111,9 +111,9 @@ def _read_features(value: Tensor, name: str) -> Tensor:
 
 
 def degree_features(edge_index: Tensor, num_nodes: int) -> Tensor:
-    """The in-degree one-hot, in two bins per doubling from 16 on, and its logarithm."""
+    """The in-degree one-hot, in eight bins per doubling from 64 on, and its logarithm."""
     degree = torch.bincount(edge_index[1], minlength=num_nodes)
-    coarse = _EXACT_DEGREES + 2 * torch.log2(degree.clamp(min=1) / _EXACT_DEGREES)
+    coarse = _EXACT_DEGREES + _BINS_PER_DOUBLING * torch.log2(degree.clamp(min=1) / _EXACT_DEGREES)
     bins = torch.where(degree < _EXACT_DEGREES, degree, coarse.long()).clamp(max=_DEGREE_BINS - 1)
     return torch.cat([functional.one_hot(bins, _DEGREE_BINS), degree.log1p().unsqueeze(1)], dim=1)
 

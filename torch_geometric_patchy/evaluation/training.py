@@ -14,7 +14,7 @@ from torch.nn import BatchNorm1d, Module
 from torch_geometric.data import Batch, Data
 from torch_geometric.loader import DataLoader
 
-from ..arguments import check_choice
+from .optimization import Optimization
 from .splits import Split
 from .tasks import Task
 
@@ -117,24 +117,23 @@ def train(
 
     evaluate(validation)  # Gives lazy layers their parameters, and fails early on a bad model.
     steps = budget.epochs * len(training.batches)  # type: ignore[arg-type]
-    optimizer, schedule = _optimizer(model, steps, len(split.train), **optimizer_settings)
+    optimization = Optimization(model, steps, len(split.train), **optimizer_settings)
     best, best_epoch, best_state = (-math.inf, -math.inf), 0, {}
     test_by_epoch = []
     for epoch in range(1, budget.epochs + 1):
         model.train()
         for batch in training.batches:
-            optimizer.zero_grad()
             out, y = call(batch, training.rows)
-            task.loss(out, (y - center) / spread if task.kind == "regression" else y).backward()
-            optimizer.step()
-            schedule.step()
-        _refresh_batch_norms(call, training)
-        score, loss = evaluate(validation)
-        if (task.sign * score, -loss) > best:
-            best, best_epoch = (task.sign * score, -loss), epoch
-            best_state = copy.deepcopy(model.state_dict())
-        if budget.optimistic:
-            test_by_epoch.append(evaluate(test)[0])
+            y = (y - center) / spread if task.kind == "regression" else y
+            optimization.step(task.loss(out, y))
+        with optimization.averaged_weights():
+            _refresh_batch_norms(call, training)
+            score, loss = evaluate(validation)
+            if (task.sign * score, -loss) > best:
+                best, best_epoch = (task.sign * score, -loss), epoch
+                best_state = copy.deepcopy(model.state_dict())
+            if budget.optimistic:
+                test_by_epoch.append(evaluate(test)[0])
     model.load_state_dict(best_state)
     return Scores(
         validation=task.sign * best[0],
@@ -167,32 +166,3 @@ def _target_scale(training: _Examples, task: Task, device: str) -> tuple[Tensor,
     center = y.nanmean(0).nan_to_num()
     spread = (y - center).square().nanmean(0).sqrt()
     return center, torch.where(spread > 0, spread, 1)
-
-
-def _optimizer(
-    model: Module,
-    steps: int,
-    examples: int,
-    optimizer: str = "adam",
-    lr: float = 5e-3,
-    weight_decay: float = 0.01,
-    l2: float | None = None,
-) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
-    """Adam with warm-up and cosine decay, or the paper's RMSprop at a constant rate.
-
-    `weight_decay` is AdamW's. `l2` is instead a penalty on the summed loss, which fades as the
-    training set grows.
-    """
-    chosen: torch.optim.Optimizer
-    if check_choice("optimizer", optimizer, ("adam", "rmsprop")) == "rmsprop":
-        chosen = torch.optim.RMSprop(model.parameters(), lr, 0.9, weight_decay=(l2 or 0) / examples)
-        return chosen, torch.optim.lr_scheduler.LambdaLR(chosen, lambda step: 1.0)
-    if l2 is None:
-        chosen = torch.optim.AdamW(model.parameters(), lr, weight_decay=weight_decay, fused=True)
-    else:
-        chosen = torch.optim.Adam(model.parameters(), lr, weight_decay=l2 / examples, fused=True)
-
-    def rate(step: int) -> float:
-        return min(10 * (step + 1) / steps, (1 + math.cos(math.pi * step / steps)) / 2)
-
-    return chosen, torch.optim.lr_scheduler.LambdaLR(chosen, rate)

@@ -111,7 +111,10 @@ class PatchyConv(torch.nn.Module):
         self.lin_score = (
             Linear(in_channels, 1, bias=False, weight_initializer="glorot") if attention else None
         )
-        self.lin_neighbors = Linear(in_channels, out_channels, bias=False) if neighbors else None
+        self.lin_neighbors = None
+        if neighbors:
+            initializer = "glorot" if normalize else None  # As in GCNConv.
+            self.lin_neighbors = Linear(in_channels, out_channels, False, initializer)
         self.lin_root = Linear(in_channels, out_channels, bias=False) if root_weight else None
         self.edge_branch = None if edge_dim is None else EdgeBranch(k, edge_dim, out_channels)
         self._reset_mix()
