@@ -17,8 +17,9 @@ args = parser.parse_args()
 torch.manual_seed(0)
 dataset = Planetoid(args.root, "Cora", transform=Compose([NormalizeFeatures(), PatchySAN(k=10)]))
 data = dataset[0]
-first = PatchyConv(dataset.num_features, 32, num_bases=1)
-second = PatchyConv(32, dataset.num_classes, num_bases=1)
+options = {"num_bases": 1, "neighbors": True, "normalize": True}
+first = PatchyConv(dataset.num_features, 32, **options)
+second = PatchyConv(32, dataset.num_classes, **options)
 optimizer = torch.optim.Adam([*first.parameters(), *second.parameters()], 0.01, weight_decay=5e-4)
 
 

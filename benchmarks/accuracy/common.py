@@ -26,9 +26,13 @@ def run(name: str, dataset: Any, models: Any, **options: Any) -> Results:
     return json.loads(file.read_text())
 
 
+def fixed_splits(name: str) -> list[dict[str, Any]]:
+    return json.loads((ROOT / "splits" / f"{name}.json").read_text())
+
+
 def design_data(name: str) -> Dataset:
     """What the first fixed split leaves for choosing models. Its test graphs are not in it."""
-    (inner,) = json.loads((ROOT / "splits" / f"{name}.json").read_text())[0]["model_selection"]
+    (inner,) = fixed_splits(name)[0]["model_selection"]
     return tu(name)[inner["train"] + inner["validation"]]
 
 
@@ -36,7 +40,7 @@ def percent(scores: dict[str, Any]) -> str:
     return f"{100 * scores['mean']:.1f} ± {100 * deviation(scores):.1f}"
 
 
-def _gap(difference: dict[str, Any]) -> str:
+def gap(difference: dict[str, Any]) -> str:
     return f"{100 * difference['mean']:+.1f} ± {100 * difference['stderr']:.1f}"
 
 
@@ -48,7 +52,7 @@ def print_tables(found: dict[str, dict[str, Any]]) -> None:
     print(markdown_table({"data set": list(found), **scores}), end="\n\n")
     gaps = {
         f"minus {model}": [
-            _gap(r["patchy"]["differences"][model]) if model in r else "" for r in found.values()
+            gap(r["patchy"]["differences"][model]) if model in r else "" for r in found.values()
         ]
         for model in MODELS[1:]
     }

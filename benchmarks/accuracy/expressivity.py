@@ -57,7 +57,8 @@ def _outputs(name: str, graphs: list[Data]) -> Tensor:
     if name.startswith("pscn"):
         model, transform = PSCN(1, 32, edge_dim=0, **WHOLE), PatchySAN(edges=True, **WHOLE)
     else:
-        model = PatchyNet(1, 32, 3, 32, edge_dim=0 if name == "patchy" else None)
+        recipe = {key: value for key, value in MODELS[name].grid[0].items() if key != "l2"}
+        model = PatchyNet(1, out_channels=32, **{"edge_dim": 0, **recipe})
         transform = PatchySAN(edges=True)
     model.double().eval()
     return torch.stack([model(b.x, b.edge_index, b.patches) for b in map(transform, batches)])

@@ -30,6 +30,7 @@ CHANGES = {
     ],
     "gcn": PENALTIES,
     "cheb": PENALTIES,
+    "gin": PENALTIES,
 }
 
 if __name__ == "__main__":
