@@ -33,25 +33,26 @@ class Optimization:
         weight_decay: float = 0.01,
         l2: float | None = None,
     ) -> None:
-        self._is_plain = check_choice("optimizer", optimizer, ("adam", "rmsprop")) == "rmsprop"
-        self._weights = [weight for weight in model.parameters() if weight.requires_grad]
-        self._averages = [weight.detach().clone() for weight in self._weights]
+        is_plain = check_choice("optimizer", optimizer, ("adam", "rmsprop")) == "rmsprop"
+        weights = [weight for weight in model.parameters() if weight.requires_grad]
+        self._averaged = [] if is_plain else weights
+        self._averages = [weight.detach().clone() for weight in self._averaged]
         penalized: list[dict[str, Any]] = [
             {
-                "params": [weight for weight in self._weights if weight.dim() > 1],
+                "params": [weight for weight in weights if weight.dim() > 1],
                 "weight_decay": (l2 or 0) / examples,
             },
-            {"params": [weight for weight in self._weights if weight.dim() <= 1]},
+            {"params": [weight for weight in weights if weight.dim() <= 1]},
         ]
         self._optimizer: Optimizer
-        if self._is_plain:
+        if is_plain:
             self._optimizer = RMSprop(penalized, lr, 0.9)
         elif l2 is None:
-            self._optimizer = AdamW(self._weights, lr, weight_decay=weight_decay, fused=True)
+            self._optimizer = AdamW(weights, lr, weight_decay=weight_decay, fused=True)
         else:
             self._optimizer = Adam(penalized, lr, fused=True)
         self._schedule = LambdaLR(
-            self._optimizer, lambda step: 1.0 if self._is_plain else _rate(step, steps)
+            self._optimizer, lambda step: 1.0 if is_plain else _rate(step, steps)
         )
 
     def step(self, loss: Tensor) -> None:
@@ -60,21 +61,21 @@ class Optimization:
         self._optimizer.step()
         self._schedule.step()
         # The average looks back over a fixed share of the steps so far, so it never lags far.
-        window = 1 if self._is_plain else max(1, _AVERAGED_SHARE * self._schedule.last_epoch)
-        for average, weight in zip(self._averages, self._weights, strict=True):
+        window = max(1, _AVERAGED_SHARE * self._schedule.last_epoch)
+        for average, weight in zip(self._averages, self._averaged, strict=True):
             average.lerp_(weight.detach(), 1 / window)
 
     @contextmanager
     def averaged_weights(self) -> Iterator[None]:
         """Give the model its averaged weights for a while."""
-        latest = [weight.detach().clone() for weight in self._weights]
+        latest = [weight.detach().clone() for weight in self._averaged]
         self._load(self._averages)
         yield
         self._load(latest)
 
     @torch.no_grad()
     def _load(self, values: list[Tensor]) -> None:
-        for weight, value in zip(self._weights, values, strict=True):
+        for weight, value in zip(self._averaged, values, strict=True):
             weight.copy_(value)
 
 
