@@ -160,6 +160,34 @@ def test_other_precisions(width, build, precision):
     torch.testing.assert_close(out.float(), expected, rtol=0.05, atol=0.05)
 
 
+@pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: PatchyConv(3, 4, edge_dim=2),
+        lambda: PatchyConv(3, 4, num_hops=2),
+        lambda: PatchyConv(3, 4, neighbors=True),
+        lambda: PatchyConv(3, 4, neighbors=True, normalize=True),
+        lambda: PatchyNet(3, 4, 1, 2, norm=None).eval(),
+    ],
+)
+def test_half_precision_loses_no_terms_at_a_hub(device, dtype, build):
+    data = PatchySAN(edges=True)(featured(nx.star_graph(5000), edge_dim=2)).to(device)
+    model = build().to(device)
+    for weight in model.parameters():
+        torch.nn.init.uniform_(weight, 0.01, 0.1)  # One sign, so that nothing cancels.
+
+    def run(precision):
+        x, edge_attr = (v.abs().to(precision).requires_grad_() for v in (data.x, data.edge_attr))
+        with torch.autocast(device, dtype, enabled=precision == dtype):
+            out = model(x, data.edge_index, data.patches, edge_attr)
+        gradients = torch.autograd.grad(out.sum(), [x, edge_attr], materialize_grads=True)
+        return [value.float() for value in (out, *gradients)]
+
+    torch.testing.assert_close(run(dtype), run(torch.float32), rtol=0.03, atol=1e-4)
+
+
 def test_jacobians_by_torch_func_and_by_forward_mode():
     conv, data = PatchyConv(3, 2, neighbors=True), graphs()[0]
 

@@ -9,7 +9,7 @@ from torch_geometric.typing import Adj
 from ..arguments import check_flag, check_integer, check_optional_integer, check_probability
 from ..checks import check_edges, check_nodes
 from ..fields.builder import MAX_K
-from ..gather import select_slots
+from ..gather import select_slots, widened
 from ..patches import RELOAD, Patches, check_format, has_field_per_node, padded_index, patch_hops
 from .edge_branch import EdgeBranch
 from .encoder import as_features
@@ -226,13 +226,15 @@ class PatchyConv(torch.nn.Module):
 
     def _neighbor_term(self, x: Tensor, source: Tensor, target: Tensor, degree: Tensor) -> Tensor:
         assert self.lin_neighbors is not None
-        messages = self.lin_neighbors(x)
-        if not self.normalize:
-            scale = degree.clamp(min=1).rsqrt().to(messages.dtype)
-            return neighbor_sum(messages, source, target) * scale
-        scale = (degree + 1).rsqrt().to(messages.dtype)
-        messages = messages * scale
-        return (neighbor_sum(messages, source, target) + messages) * scale
+        projected = self.lin_neighbors(x)
+        messages = widened(projected)
+        if self.normalize:
+            scale = (degree + 1).rsqrt()
+            messages = messages * scale
+            total = neighbor_sum(messages, source, target) + messages
+        else:
+            scale, total = degree.clamp(min=1).rsqrt(), neighbor_sum(messages, source, target)
+        return (total * scale).to(projected.dtype)
 
     def __repr__(self) -> str:
         defaults = {

@@ -10,6 +10,7 @@ from torch_geometric.nn.inits import reset
 from torch_geometric.utils import scatter
 
 from ..arguments import check_choice, check_flag, check_integer, check_probability
+from ..gather import widened
 from .encoder import as_features, encoded_size
 
 _NORMS = {
@@ -97,7 +98,8 @@ class Stack(Module):
             x = x + update if self.residual else update
         if not self.pools:
             return convolve(self.head, x)
-        return self.head(torch.cat([scatter(x, batch, 0, num_graphs, p) for p in self.pools], 1))
+        pooled = [scatter(widened(x), batch, 0, num_graphs, pool) for pool in self.pools]
+        return self.head(torch.cat(pooled, 1).to(x.dtype))
 
 
 def _encode(encoder: Module | None, value: Tensor) -> Tensor:
