@@ -10,7 +10,7 @@ from .common import MODELS, fixed_splits, print_tables, run
 NAMES = ["NCI1", "PROTEINS", "IMDB-BINARY", "IMDB-MULTI", "DD", "REDDIT-BINARY", "COLLAB", "Cora"]
 
 
-def default_results(name: str) -> dict:
+def _results(name: str) -> dict:
     if name == "Cora":
         return run("fixed/Cora", Planetoid(str(ROOT / "planetoid"), name), MODELS[:-1], repeats=5)[
             "results"
@@ -19,4 +19,4 @@ def default_results(name: str) -> dict:
 
 
 if __name__ == "__main__":
-    print_tables({name: default_results(name) for name in sys.argv[1:] or NAMES})
+    print_tables({name: _results(name) for name in sys.argv[1:] or NAMES})

@@ -8,10 +8,12 @@ from torch_geometric_patchy.evaluation.results import markdown_table
 from .common import design_data, run
 
 FOLDS = {"NCI1": 3, "PROTEINS": 4, "IMDB-BINARY": 4}
-PENALTIES = [{}, {"l2": 2.0}, {"l2": None}]
+BASELINE_PENALTIES = [{}, {"l2": 8.0}, {"l2": None}]
 CHANGES = {
     "patchy": [
-        *PENALTIES,
+        {},
+        {"l2": 2.0},
+        {"l2": None},
         {"normalize": False},
         {"neighbors": False},
         {"root_weight": False},
@@ -22,15 +24,14 @@ CHANGES = {
         {"edge_dim": 0},
         {"use_attributes": True},
         {"scope": "field"},
+        {"use_attributes": True, "scope": "field"},
         {"k": 5},
         {"k": 16},
         {"num_layers": 5},
         {"residual": False},
         {"norm": "layer"},
     ],
-    "gcn": PENALTIES,
-    "cheb": PENALTIES,
-    "gin": PENALTIES,
+    **dict.fromkeys(["gcn", "cheb", "gin", "mlp"], BASELINE_PENALTIES),
 }
 
 if __name__ == "__main__":

@@ -224,6 +224,15 @@ def test_a_run_resumes_only_from_the_same_settings_data_and_model(graphs, tmp_pa
     assert [results["reused_runs"] for results in changed] == [0] * len(changed)
 
 
+def test_the_baselines_differ_from_patchy_only_in_its_layer_and_default_penalty():
+    patchy = named_model("patchy").grid
+    for name in ("gcn", "cheb", "gin", "mlp"):
+        default, *others = named_model(name).grid
+        assert (default["l2"], patchy[0]["l2"]) == (2, 8)
+        for setting, own in zip([{**default, "l2": 8}, *others], patchy, strict=True):
+            assert setting.items() <= own.items()
+
+
 def test_a_failed_fold_fails_the_run(graphs):
     with pytest.raises(RuntimeError, match=r"'mine' failed on fold 1.*must return shape"):
         quick(graphs, {"mine": lambda a, b: Mean(a, b + 1)})

@@ -26,15 +26,22 @@ _EDGE_CHANNELS = 4
 _NEEDS_GRAPHS = ("pscn", "wl-svm")
 _TRANSFORM_KEYS = frozenset(inspect.signature(PatchySAN).parameters)
 
-# All stacks share one network and one grid. "patchy" adds only the options of its layer.
-_GRAPH_STACK = {"hidden_channels": 32, "num_layers": 3, "dropout": 0.1, "l2": 8.0}
+# All stacks share one network and one grid. "patchy" adds the options of its layer, and on graphs
+# a heavier default penalty for its slot weights. The others validate better with the lighter one.
+_GRAPH_STACK = {"hidden_channels": 32, "num_layers": 3, "dropout": 0.1, "l2": 2.0}
 _GRAPH_GRID: Grid = [
     {},
     {"hidden_channels": 64, "l2": 2.0},
-    {"num_layers": 2, "dropout": 0.3},
+    {"num_layers": 2, "dropout": 0.3, "l2": 8.0},
     {"num_layers": 5, "l2": 2.0},
 ]
-_GRAPH_LAYER = {"neighbors": True, "normalize": True, "root_weight": True, "slot_dropout": 0.15}
+_GRAPH_PATCHY = {
+    "l2": 8.0,
+    "neighbors": True,
+    "normalize": True,
+    "root_weight": True,
+    "slot_dropout": 0.15,
+}
 _NODE_STACK = {
     "hidden_channels": 64,
     "num_layers": 2,
@@ -43,7 +50,7 @@ _NODE_STACK = {
     "l2": 3.0,
 }
 _NODE_GRID: Grid = [{}, {"l2": 1.0}, {"l2": 6.0}, {"l2": 0.1, "dropout": 0.5, "residual": True}]
-_NODE_LAYER = {"neighbors": True, "normalize": True, "slot_dropout": 0.6}
+_NODE_PATCHY = {"neighbors": True, "normalize": True, "slot_dropout": 0.6}
 # Word counts and other wide features say the same thing many times, and bear heavy dropout.
 _WIDE_FEATURES, _WIDE_DROPOUT = 256, 0.8
 _PSCN_GRID = [
@@ -150,13 +157,13 @@ def named_model(name: str, on_nodes: bool = False, **changes: Any) -> Model:
         return Candidate(
             _OneHotPSCN, [{**setting, **changes} for setting in _PSCN_GRID], _pscn_fields
         )
-    stack, grid, layer = (
-        (_NODE_STACK, _NODE_GRID, _NODE_LAYER)
+    stack, grid, own = (
+        (_NODE_STACK, _NODE_GRID, _NODE_PATCHY)
         if on_nodes
-        else (_GRAPH_STACK, _GRAPH_GRID, _GRAPH_LAYER)
+        else (_GRAPH_STACK, _GRAPH_GRID, _GRAPH_PATCHY)
     )
     settings = [
-        {**stack, **(layer if name == "patchy" else {}), **setting, **changes} for setting in grid
+        {**stack, **(own if name == "patchy" else {}), **setting, **changes} for setting in grid
     ]
     if name == "patchy":
         return Candidate(_patchy, settings, _patchy_fields)
