@@ -115,9 +115,7 @@ class Candidate:
 
     def identity(self, context: Context, setting: Mapping[str, Any]) -> str:
         """Changes with the code, shape and initial state of the network and its transform."""
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
-            model, transform = self._make(context, setting)
+        model, transform = self._make(context, setting)
         return (
             f"{code_digest([self.build, self.transform, transform, list(model.modules())])} {model}"
         )

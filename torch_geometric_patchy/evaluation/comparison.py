@@ -24,6 +24,7 @@ from .candidate import Context, context_of
 from .models import Builder, Model, resolve_models
 from .problem import Problem, read_problem, scaled_graphs
 from .results import FORMAT_VERSION, Results, Run, paired_difference, summarize, write_json
+from .seeding import seeded
 from .splits import Split, Splits, make_splits, read_splits, splits_from_masks
 from .training import Budget
 
@@ -211,7 +212,8 @@ def _library_digest() -> str:
 
 
 def _key(job: _Job, data_digest: str, budget: Budget) -> str:
-    model = job.model.identity(job.context, job.settings)
+    with seeded(0, budget.device):
+        model = job.model.identity(job.context, job.settings)
     split = [ids.tolist() for ids in job.split]
     parts = [model, job.settings, asdict(job.context), asdict(budget), job.seed, split]
     return _digest([_library_digest(), data_digest, *parts])
@@ -252,8 +254,7 @@ def _run(
 ) -> tuple[int, Run]:
     start, cpu_start = time.perf_counter(), time.process_time()
     try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(job.seed)
+        with seeded(job.seed, budget.device):
             scaled = problem._replace(graphs=scaled_graphs(problem, job.split))
             scores = job.model.fit(scaled, job.split, job.context, job.settings, budget)
     except Exception as error:

@@ -17,6 +17,7 @@ from ..inputs import Attributes, read_graphs, read_structure
 from ..patches import patch_hops, patch_index
 from ..transform import PatchySAN
 from .results import markdown_table
+from .seeding import seeded
 
 
 def random_labeling(data: Data) -> torch.Tensor:
@@ -66,22 +67,21 @@ def compare_labelings(
         for name, labeling in labelings.items()
     }
     batch, roots = _sample_roots(dataset, 2 * check_integer("num_pairs", num_pairs, 2), seed)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeded(seed):
         # A labeling that made its own cut could win by choosing nodes with few edges.
         patches = neutral(batch).patches
-        index, hops = (
-            read(patches)[roots].int().numpy(force=True) for read in (patch_index, patch_hops)
-        )
-        real = index >= 0
-        sets = Neighborhoods(np.cumsum([0, *real.sum(1)]), index[real], hops[real])
-        distances = {}
-        for name, transform in transforms.items():
-            torch.manual_seed(seed + 1)
+    index, hops = (
+        read(patches)[roots].int().numpy(force=True) for read in (patch_index, patch_hops)
+    )
+    real = index >= 0
+    sets = Neighborhoods(np.cumsum([0, *real.sum(1)]), index[real], hops[real])
+    distances = {}
+    for name, transform in transforms.items():
+        with seeded(seed + 1, patches["slots"].device):
             matrices = _normalized_matrices(batch, sets, transform, scope)
-            hamming = (matrices[:num_pairs] != matrices[num_pairs:]).getnnz(axis=1)
-            stderr = hamming.std(ddof=1) / np.sqrt(num_pairs)
-            distances[name] = {"mean": float(hamming.mean()), "stderr": float(stderr)}
+        hamming = (matrices[:num_pairs] != matrices[num_pairs:]).getnnz(axis=1)
+        stderr = hamming.std(ddof=1) / np.sqrt(num_pairs)
+        distances[name] = {"mean": float(hamming.mean()), "stderr": float(stderr)}
     return distances
 
 

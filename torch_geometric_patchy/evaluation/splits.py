@@ -80,7 +80,8 @@ def _read_split(fold: Any, size: int, name: str) -> Split:
             f"'model_selection' whose first entry has the other two"
         ) from None
     checked = []
-    for part, ids in zip(Split._fields, map(np.asarray, parts), strict=True):
+    for part, ids in zip(Split._fields, parts, strict=True):
+        ids = np.asarray(ids.cpu() if isinstance(ids, Tensor) else ids)
         if ids.dtype == bool and ids.shape == (size,):
             ids = np.flatnonzero(ids)
         if ids.ndim != 1 or ids.size == 0 or ids.dtype.kind not in "iu":
