@@ -3,7 +3,7 @@ import platform
 
 import torch
 
-from . import datasets, layer, shapes, startup
+from . import datasets, gpu, layer, shapes, startup
 
 SECTIONS = {
     section.__name__: section
@@ -19,6 +19,7 @@ SECTIONS = {
         layer.edge_branch,
         layer.collation,
         datasets.labelings,
+        gpu.gpu,
     )
 }
 

@@ -18,7 +18,6 @@ from torch_geometric_patchy.nn.edge_branch import EdgeBranch
 from ..data import sample, tu
 from .timing import seconds, show, threads
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 RECIPE = {"neighbors": True, "normalize": True, "root_weight": True, "dropout": 0.15}
 
 
@@ -31,14 +30,14 @@ def _milliseconds(steps: dict[str, Callable[[], Tensor]], rounds: int = 8) -> di
                 start = time.perf_counter()
                 out = step()
                 out.backward(torch.ones_like(out))
-                if DEVICE == "cuda":
+                if out.is_cuda:
                     torch.cuda.synchronize()
                 times[name].append(1e3 * (time.perf_counter() - start))
     return {name: float(np.median(values)) for name, values in times.items()}
 
 
-def _leaf(*shape: int) -> Tensor:
-    return torch.randn(shape, device=DEVICE, requires_grad=True)
+def _leaf(*shape: int, device: torch.device | None = None) -> Tensor:
+    return torch.randn(shape, device=device, requires_grad=True)
 
 
 def _fresh(function: Callable[..., Tensor], *inputs: object) -> Tensor:
@@ -49,33 +48,38 @@ def _fresh(function: Callable[..., Tensor], *inputs: object) -> Tensor:
     return function(*inputs)
 
 
+def batch_of(name: str, count: int) -> Batch:
+    return PatchySAN()(Batch.from_data_list(sample(name, count)))
+
+
+def layer_times(batch: Batch, c: int, rounds: int = 8) -> dict[str, str]:
+    """The layer and its peers with `c` channels, on the device of `batch`."""
+    edges, device = batch.edge_index, batch.edge_index.device
+    leaf = partial(_leaf, device=device)
+    x = leaf(batch.num_nodes, c)
+    calls = {
+        "PatchyConv": (PatchyConv(c, c).to(device), x, edges, batch.patches),
+        "as in compare": (PatchyConv(c, c, **RECIPE).to(device), x, edges, batch.patches),
+        "bare product": (torch.mm, leaf(len(x), 10 * c), leaf(10 * c, c)),
+        "GCNConv": (GCNConv(c, c).to(device), x, edges),
+        "ChebConv(K=3)": (ChebConv(c, c, 3).to(device), x, edges),
+    }
+    times = _milliseconds({key: partial(_fresh, *call) for key, call in calls.items()}, rounds)
+    return {key: f"{time:.2f}" for key, time in times.items()}
+
+
 def layer() -> None:
     rows = []
     for name, widths in (("NCI1", (32, 64, 128)), ("COLLAB", (64,))):
-        batch = PatchySAN()(Batch.from_data_list(sample(name, 128))).to(DEVICE)
+        batch = batch_of(name, 128)
         for count in sorted({1, torch.get_num_threads()}):
             for c in widths:
-                x, edges = _leaf(batch.num_nodes, c), batch.edge_index
-                steps = {
-                    "PatchyConv": partial(
-                        _fresh, PatchyConv(c, c).to(DEVICE), x, edges, batch.patches
-                    ),
-                    "as in compare": partial(
-                        _fresh, PatchyConv(c, c, **RECIPE).to(DEVICE), x, edges, batch.patches
-                    ),
-                    "bare product": partial(
-                        _fresh, torch.mm, _leaf(len(x), 10 * c), _leaf(10 * c, c)
-                    ),
-                    "GCNConv": partial(_fresh, GCNConv(c, c).to(DEVICE), x, edges),
-                    "ChebConv(K=3)": partial(_fresh, ChebConv(c, c, 3).to(DEVICE), x, edges),
-                }
                 with threads(count):
-                    times = _milliseconds(steps, 8 if name == "NCI1" else 2)
-                cells = {key: f"{time:.2f}" for key, time in times.items()}
+                    cells = layer_times(batch, c, 8 if name == "NCI1" else 2)
                 rows.append(
                     {"128 graphs of": name, "threads": str(count), "channels": str(c), **cells}
                 )
-    show(f"Milliseconds forward and backward on {DEVICE}", rows)
+    show("Milliseconds forward and backward", rows)
 
 
 def _forced(conv: PatchyConv, sparse: bool, *inputs: object) -> Tensor:
@@ -93,8 +97,8 @@ def edge_branch() -> None:
         ("IMDB-BINARY", 10, 4),
         ("IMDB-BINARY", 10, 32),
     ):
-        batch = PatchySAN(k, edges=True)(Batch.from_data_list(sample(name, 128))).to(DEVICE)
-        conv = PatchyConv(32, 32, k, edge_dim).to(DEVICE)
+        batch = PatchySAN(k, edges=True)(Batch.from_data_list(sample(name, 128)))
+        conv = PatchyConv(32, 32, k, edge_dim)
         inputs = (
             _leaf(batch.num_nodes, 32),
             batch.edge_index,
