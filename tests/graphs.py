@@ -79,6 +79,10 @@ def renumber(data, seed):
     return out
 
 
+def inputs(data):
+    return data.x, data.edge_index, data.patches, data.edge_attr
+
+
 def index_of(transform, data):
     return patch_index(transform(data).patches).tolist()
 

@@ -8,7 +8,7 @@ import sys
 import networkx as nx
 import pytest
 import torch
-from graphs import featured, random_graph
+from graphs import featured, inputs, random_graph
 from matplotlib import pyplot
 from torch_geometric.data import Batch
 from torch_geometric.loader import DataLoader
@@ -54,10 +54,6 @@ def graphs_for(model, count=6):
         transform(featured(nx.gnm_random_graph(9 + seed, 20, seed=seed), 3, 2, seed))
         for seed in range(count)
     ]
-
-
-def inputs(data):
-    return data.x, data.edge_index, data.patches, data.edge_attr
 
 
 def output_and_gradients(model, data):

@@ -8,7 +8,7 @@ import networkx as nx
 import pytest
 import torch
 import torch_geometric.transforms as T
-from graphs import featured, index_of
+from graphs import featured, index_of, inputs
 from torch_geometric import EdgeIndex
 from torch_geometric.data import Batch, Data, InMemoryDataset, OnDiskDataset
 from torch_geometric.explain import Explainer, GNNExplainer
@@ -32,10 +32,6 @@ def graphs(count=4, **options):
         featured(nx.gnm_random_graph(9 + seed, 14, seed=seed), 3, 2, seed) for seed in range(count)
     ]
     return list(map(PatchySAN(edges=True, **options), plain))
-
-
-def inputs(data):
-    return data.x, data.edge_index, data.patches, data.edge_attr
 
 
 def network():

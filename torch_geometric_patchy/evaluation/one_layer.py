@@ -12,6 +12,7 @@ from ..nn import PatchyConv
 from ..patches import Patches
 from ..transform import PatchySAN
 from .problem import read_problem, scaled_graphs
+from .seeding import seeded
 from .splits import make_splits
 from .training import Budget, train
 
@@ -37,8 +38,9 @@ def train_one_layer(
     task = problem.task
     split = make_splits(problem.targets, task.kind == "classification", 10, seed)[0]
     graphs = list(PatchySAN(k).transform_dataset(scaled_graphs(problem, split)))
-    torch.manual_seed(seed)
-    model = _OneLayer(check_integer("filters", filters, 1), task.out_channels, k, not task.on_nodes)
+    filters = check_integer("filters", filters, 1)
     budget = Budget(epochs=50, batch_size=64, device="cpu", score_test=False, optimistic=False)
-    scores = train(model, graphs, split, task, budget, {"lr": 0.01, "weight_decay": 1.0})
+    with seeded(seed):
+        model = _OneLayer(filters, task.out_channels, k, not task.on_nodes)
+        scores = train(model, graphs, split, task, budget, {"lr": 0.01, "weight_decay": 1.0})
     return model.conv, graphs, scores.validation

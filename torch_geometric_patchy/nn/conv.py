@@ -258,8 +258,8 @@ class PatchyConv(torch.nn.Module):
 
 
 def _count(ids: Tensor, size: int, dtype: torch.dtype) -> Tensor:
-    """How often each id occurs, as a column. Half precision could not count past 2,048."""
-    ones = ids.new_ones(1, dtype=torch.promote_types(dtype, torch.float32))
+    """How often each id occurs, as a column."""
+    ones = widened(ids.new_ones(1, dtype=dtype))
     return ones.new_zeros(size).index_add_(0, ids, ones.expand(ids.size(0))).unsqueeze(1)
 
 
