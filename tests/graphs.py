@@ -9,6 +9,20 @@ from torch_geometric_patchy import gather_patch_edges, gather_patches, patch_ind
 
 NODE_KEYS = ("x", "z", "pos")
 EDGE_KEYS = ("edge_attr", "edge_type", "edge_weight")
+# Options of `PatchyConv` that between them reach each of its terms.
+VARIANTS = [
+    {},
+    {"edge_dim": 2, "bias": False},
+    {"edge_dim": 0, "neighbors": True},
+    {"num_bases": 2},
+    {"num_bases": 1, "attention": True},
+    {"num_hops": 2},
+    {"num_hops": 1, "attention": True},
+    {"attention": True},
+    {"normalize": True, "neighbors": True, "root_weight": True, "edge_dim": 2},
+    {"normalize": True, "num_hops": 2, "attention": True},
+    {"root_weight": True},
+]
 
 
 def from_edges(edges, num_nodes, **attributes):
@@ -79,8 +93,11 @@ def renumber(data, seed):
     return out
 
 
-def inputs(data):
-    return data.x, data.edge_index, data.patches, data.edge_attr
+def inputs(data, model=None):
+    """The arguments of `model`, which gets `edge_attr` only if some part of it has an `edge_dim`."""
+    dims = [0] if model is None else [getattr(part, "edge_dim", None) for part in model.modules()]
+    edge_attr = data.edge_attr if any(dim is not None for dim in dims) else None
+    return data.x, data.edge_index, data._store.get("patches"), edge_attr
 
 
 def index_of(transform, data):

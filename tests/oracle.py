@@ -1,5 +1,7 @@
 """PATCHY-SAN written plainly on networkx, to check the kernels against."""
 
+import math
+
 import networkx as nx
 
 
@@ -87,3 +89,61 @@ def check_field(field, graph, k, ranks, relabel=None):
         colors = [(hops[v], ranks[v]) for v in nodes]
     assert colors == sorted(colors)
     return colors
+
+
+def tie_groups(field, graph, k, ranks):
+    """For each slot of `field`, the nodes whose mean it holds when ties are shared."""
+    hops = neighborhood(graph, field[0], k)
+    groups = [{u for u in hops if (hops[u], ranks[u]) == (hops[v], ranks[v])} for v in field]
+    return [
+        sorted(group) if group <= set(field) or hops[v] == 1 else []
+        for v, group in zip(field, groups, strict=True)
+    ]
+
+
+def _size_class(count):
+    return count if count <= 4 else min(15, 2 + math.ceil(math.log2(count)))
+
+
+def role_codes(graph, root, k):
+    """The role of each node in the field of `root`, as docs/roles.md defines it."""
+
+    def is_hub(v):
+        return graph.in_degree(v) > min(k - 1, 63)
+
+    layers = []
+    for layer in nx.bfs_layers(graph.reverse(copy=False), root):
+        passes_a_hub = any(is_hub(v) for earlier in layers for v in earlier)
+        if len(layers) > 1 and (passes_a_hub or sum(map(len, layers)) + len(layer) > k):
+            break
+        layers.append(layer)
+    hops = {v: hop for hop, layer in enumerate(layers) for v in layer}
+    upward = nx.DiGraph((u, v) for u, v in graph.subgraph(hops).edges if hops[u] == hops[v] + 1)
+    upward.add_node(root)
+    lines = {v: {v} | nx.descendants(upward, v) for v in hops}
+    branches = {v: {u for u in lines[v] if hops[u] == 1} for v in hops}
+    peers = {
+        v: [u for u in graph.pred[v] if hops.get(u) == hops[v] and not is_hub(v) | is_hub(root)]
+        for v in hops
+    }
+    rings = {v: set() for v in hops}
+    for v, hop in hops.items():
+        closed = [
+            (lines[u] | lines[v], 2 * hop + 1) for u in peers[v] if not branches[u] & branches[v]
+        ]
+        if hop > 1 and not set.intersection(*(branches[parent] for parent in upward.succ[v])):
+            closed.append((lines[v], 2 * hop))
+        for nodes, size in closed:
+            for u in nodes:
+                rings[u].add(min(size, 12))
+    return {
+        v: min(hop, 15)
+        | min(max(upward.out_degree(v) - 1, 0), 3) << 4
+        | _size_class(len(peers[v])) << 6
+        | (hop == 1) * _size_class(graph.in_degree(v)) << 10
+        | (hop <= 1) * _size_class(graph.in_degree(root)) << 14
+        | graph.has_edge(root, v) << 18
+        | is_hub(v) << 19
+        | sum(1 << 17 + size for size in rings[v])
+        for v, hop in hops.items()
+    }

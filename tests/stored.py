@@ -1,7 +1,8 @@
 """What the fixtures in `fixtures/format_N` were made from.
 
 `python tests/stored.py FOLDER` writes the fixtures of a new format. Those of a released format are
-never written again.
+never written again. The slot orders and the results have not changed since format 1, so only its
+folder keeps them.
 """
 
 import json
@@ -13,13 +14,14 @@ import torch
 from graphs import featured, from_edges, from_nx, renumber
 from torch_geometric.data import Batch, InMemoryDataset
 
-from torch_geometric_patchy import PSCN, PatchyNet, PatchySAN, compare, patch_index
+from torch_geometric_patchy import PSCN, PatchyNet, PatchySAN, RoleNet, compare, patch_index
 from torch_geometric_patchy.choices import LABELINGS
 from torch_geometric_patchy.evaluation.datasets import generated_dataset
 
 TRANSFORMS = {
     "stack": {"k": 4, "edges": True},
     "pscn": {"k": 4, "edges": True, "width": 3, "stride": 2},
+    "role": {"k": 6, "roles": True},
 }
 FIELD_OPTIONS = [
     *({"labeling": name} for name in LABELINGS),
@@ -31,6 +33,8 @@ FIELD_OPTIONS = [
 def new_model(name):
     if name == "pscn":
         return PSCN(2, 2, 3, 4, edge_dim=1).eval()
+    if name == "role":
+        return RoleNet(2, 4, 2, 2, 6, edge_dim=1).eval()
     return PatchyNet(2, 4, 2, 2, 4, edge_dim=1, neighbors=True, attention=True, num_bases=2).eval()
 
 
@@ -55,9 +59,8 @@ def fields_of_a_large_tree():
 def write(folder):
     folder.mkdir(parents=True)
     torch.manual_seed(0)
-    graphs = [
-        featured(graph, 2, 1) for graph in (nx.bull_graph(), nx.path_graph(2), nx.cycle_graph(6))
-    ]
+    shapes = nx.bull_graph(), nx.path_graph(2), nx.cycle_graph(6), nx.wheel_graph(8)
+    graphs = [featured(graph, 2, 1) for graph in (*shapes, nx.gn_graph(9, seed=0))]
     for name, options in TRANSFORMS.items():
         dataset, model = list(map(PatchySAN(**options), graphs)), new_model(name)
         InMemoryDataset.save(dataset, str(folder / f"{name}_dataset.pt"))

@@ -19,6 +19,8 @@ from torch_geometric_patchy import (
     PatchyLoader,
     PatchyNet,
     PatchySAN,
+    RoleConv,
+    RoleNet,
     check_patches,
     compare,
     compare_labelings,
@@ -40,6 +42,8 @@ NETWORKS = {
     "hops": lambda: PatchyConv(3, 4, num_hops=2, attention=True),
     "bases": lambda: PatchyConv(3, 1, num_bases=2),
     "stack": lambda: PatchyNet(3, 8, 2, 2, edge_dim=2, **DAMPED).eval(),
+    "role": lambda: RoleConv(3, 4, k=10),
+    "role stack": lambda: RoleNet(3, 8, 2, 2, k=10, edge_dim=2).eval(),
     "pscn": lambda: PSCN(3, 2, 12, edge_dim=2).eval(),
 }
 
@@ -49,7 +53,7 @@ def on_gpu(data):
 
 
 def graphs_for(model, count=6):
-    transform = PatchySAN(edges=True, width=12 if isinstance(model, PSCN) else None)
+    transform = PatchySAN(edges=True, roles=True, width=12 if isinstance(model, PSCN) else None)
     return [
         transform(featured(nx.gnm_random_graph(9 + seed, 20, seed=seed), 3, 2, seed))
         for seed in range(count)
@@ -58,7 +62,7 @@ def graphs_for(model, count=6):
 
 def output_and_gradients(model, data):
     x = data.x.clone().requires_grad_()
-    out = model(x, *inputs(data)[1:])
+    out = model(x, *inputs(data, model)[1:])
     return out, *torch.autograd.grad(out.square().sum(), [x, *model.parameters()])
 
 
@@ -76,7 +80,7 @@ def model(request):
 @pytest.mark.parametrize(
     "options",
     [
-        {"edges": True},
+        {"edges": True, "roles": True},
         {"width": 5, "use_attributes": True, "labeling": "pagerank"},
         {"labeling": lambda data: data.x[:, 0]},
         {"labeling": lambda data: data.x[:, 0], "scope": "field"},
@@ -92,6 +96,14 @@ def test_the_transform_gives_the_same_fields(options):
     assert_same_fields(transform(on_gpu(batch))[2], transform(graphs[2]))
     stored = transform.transform_dataset(as_in_memory(graphs).to("cuda"))
     assert_same_fields(next(iter(DataLoader(stored, 4))), transform(batch))
+
+
+def test_roles_are_found_for_edges_on_the_gpu():
+    data, conv = featured(nx.karate_club_graph()), RoleConv(3, 4)
+    weight = torch.rand(data.num_edges)
+    expected, moved = conv(data.x, data.edge_index, edge_weight=weight), on_gpu(data)
+    out = conv.cuda()(moved.x, moved.edge_index, edge_weight=weight.cuda())
+    torch.testing.assert_close(out.cpu(), expected)
 
 
 def test_sparse_adjacency_matrices():
@@ -147,7 +159,7 @@ def test_deterministic_mode_repeats_every_bit(model, monkeypatch):
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_autocast(model, dtype):
     batch = Batch.from_data_list(graphs_for(model))
-    expected = model(*inputs(batch))
+    expected = model(*inputs(batch, model))
     with torch.autocast("cuda", dtype):
         out, *gradients = output_and_gradients(model.cuda(), batch.cuda())
     assert out.dtype == dtype

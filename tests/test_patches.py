@@ -102,6 +102,6 @@ def test_check_patches_notices_columns_that_tudataset_strips(tu_root):
 
 def test_a_newer_format_is_refused():
     patches = PatchySAN()(from_edges([], 1)).patches
-    patches["graphs_v2"] = patches.pop("graphs_v1")
+    patches["graphs_v3"] = patches.pop("graphs_v2")
     with pytest.raises(ValueError, match="newer"):
         patch_index(patches)

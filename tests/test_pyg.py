@@ -21,6 +21,8 @@ from torch_geometric_patchy import (
     PatchyConv,
     PatchyNet,
     PatchySAN,
+    RoleConv,
+    RoleNet,
     check_patches,
     gather_patch_edges,
     patch_index,
@@ -31,7 +33,7 @@ def graphs(count=4, **options):
     plain = [
         featured(nx.gnm_random_graph(9 + seed, 14, seed=seed), 3, 2, seed) for seed in range(count)
     ]
-    return list(map(PatchySAN(edges=True, **options), plain))
+    return list(map(PatchySAN(edges=True, roles=True, **options), plain))
 
 
 def network():
@@ -68,7 +70,9 @@ def test_datasets_in_memory_and_on_disk(tmp_path, count):
     for dataset in (in_memory, on_disk):
         (batch,) = DataLoader(dataset, 4)
         check_patches(batch)
-        assert model(*inputs(batch)).equal(model(*inputs(Batch.from_data_list(graphs(count)))))
+        assert model(*inputs(batch, model)).equal(
+            model(*inputs(Batch.from_data_list(graphs(count))))
+        )
 
 
 def test_models_save_pickle_and_copy():
@@ -81,8 +85,8 @@ def test_models_save_pickle_and_copy():
         assert twin(*inputs(Data(**saved["data"]))).equal(model(*inputs(data)))
 
 
-def stale(data):
-    x, edge_index, patches, edge_attr = inputs(data)
+def stale(data, model):
+    x, edge_index, patches, edge_attr = inputs(data, model)
     return x, torch.randperm(len(x))[edge_index], patches, edge_attr
 
 
@@ -90,6 +94,8 @@ MODELS = [
     (None, network),
     (None, lambda: PatchyConv(3, 4, num_hops=2, attention=True)),
     (None, lambda: PatchyConv(3, 4, num_bases=2)),
+    (None, lambda: RoleConv(3, 4, k=10)),
+    (None, lambda: RoleNet(3, 8, 2, 2, k=10, edge_dim=2).eval()),
     (12, lambda: PSCN(3, 2, 12, edge_dim=2).eval()),
 ]
 
@@ -103,20 +109,22 @@ def test_compile_makes_one_graph_for_all_sizes(width, build):
         batch = Batch.from_data_list(graphs(count, width=width))
         batch.x.requires_grad_()
         with torch._dynamo.config.patch(error_on_recompile=count == 17):
-            outs = [run(*inputs(batch)) for run in (compiled, model)]
+            outs = [run(*inputs(batch, model)) for run in (compiled, model)]
         torch.testing.assert_close(
             *((out, torch.autograd.grad(out.sum(), batch.x)) for out in outs), rtol=1e-4, atol=1e-4
         )
     with pytest.raises(RuntimeError, match="Apply PatchySAN after"):
-        compiled(*stale(batch))
+        compiled(*stale(batch, model))
 
 
-def test_compile_with_the_default_backend():
-    conv, batch = PatchyConv(3, 4), Batch.from_data_list(graphs())
-    with torch.no_grad():
-        torch.testing.assert_close(
-            torch.compile(conv, fullgraph=True)(*inputs(batch)), conv(*inputs(batch))
-        )
+@pytest.mark.parametrize("layer", [PatchyConv, RoleConv])
+@torch.no_grad()
+def test_the_default_backend_keeps_the_check_for_stale_fields(layer):
+    conv, batch = layer(3, 4, k=10), Batch.from_data_list(graphs())
+    compiled = torch.compile(conv, fullgraph=True)
+    torch.testing.assert_close(compiled(*inputs(batch, conv)), conv(*inputs(batch, conv)))
+    with pytest.raises(RuntimeError, match="Apply PatchySAN after"):
+        compiled(*stale(batch, conv))
 
 
 @pytest.mark.parametrize(("width", "build"), MODELS)
@@ -126,10 +134,12 @@ def test_export(width, build):
         (Batch.from_data_list(graphs(count, width=width)) for count in (3, 5)),
     )
     free = torch.export.Dim.AUTO
-    shapes = {0: free}, {1: free}, {key: {0: free} for key in first.patches}, {0: free}
-    exported = torch.export.export(model, inputs(first), dynamic_shapes=shapes).module()
+    given = inputs(first, model)
+    of_edges = None if given[3] is None else {0: free}
+    shapes = {0: free}, {1: free}, {key: {0: free} for key in first.patches}, of_edges
+    exported = torch.export.export(model, given, dynamic_shapes=shapes).module()
     torch.testing.assert_close(
-        exported(*inputs(second)), model(*inputs(second)), rtol=1e-4, atol=1e-4
+        exported(*inputs(second, model)), model(*inputs(second, model)), rtol=1e-4, atol=1e-4
     )
 
 
@@ -137,8 +147,8 @@ def test_export(width, build):
 def test_forward_reads_no_value_from_the_device(width, build):
     """Tensors on the meta device have no values, so any host sync would raise."""
     batch, model = Batch.from_data_list(graphs(width=width)), build()
-    shape = model(*inputs(batch)).shape
-    out = model.to("meta")(*inputs(batch.to("meta")))
+    shape = model(*inputs(batch, model)).shape
+    out = model.to("meta")(*inputs(batch.to("meta"), model))
     assert (out.device.type, out.shape) == ("meta", shape)
 
 
@@ -146,11 +156,11 @@ def test_forward_reads_no_value_from_the_device(width, build):
 @pytest.mark.parametrize("precision", [torch.float64, torch.bfloat16, "autocast"])
 def test_other_precisions(width, build, precision):
     model, batch = build(), Batch.from_data_list(graphs(width=width))
-    expected = model(*inputs(batch))
+    expected = model(*inputs(batch, model))
     if precision != "autocast":
         model, batch = model.to(precision), batch.apply(lambda t: t.to(precision), "x", "edge_attr")
     with torch.autocast("cpu", enabled=precision == "autocast"):
-        out = model(*inputs(batch))
+        out = model(*inputs(batch, model))
     out.sum().backward()
     assert out.dtype == (torch.bfloat16 if precision == "autocast" else precision)
     torch.testing.assert_close(out.float(), expected, rtol=0.05, atol=0.05)
@@ -166,10 +176,11 @@ def test_other_precisions(width, build, precision):
         lambda: PatchyConv(3, 4, neighbors=True),
         lambda: PatchyConv(3, 4, neighbors=True, normalize=True),
         lambda: PatchyNet(3, 4, 1, 2, norm=None).eval(),
+        lambda: RoleConv(3, 4, k=10, edge_dim=2),
     ],
 )
 def test_half_precision_loses_no_terms_at_a_hub(device, dtype, build):
-    data = PatchySAN(edges=True)(featured(nx.star_graph(5000), edge_dim=2)).to(device)
+    data = PatchySAN(edges=True, roles=True)(featured(nx.star_graph(5000), edge_dim=2)).to(device)
     model = build().to(device)
     for weight in model.parameters():
         torch.nn.init.uniform_(weight, 0.01, 0.1)  # One sign, so that nothing cancels.
@@ -177,18 +188,26 @@ def test_half_precision_loses_no_terms_at_a_hub(device, dtype, build):
     def run(precision):
         x, edge_attr = (v.abs().to(precision).requires_grad_() for v in (data.x, data.edge_attr))
         with torch.autocast(device, dtype, enabled=precision == dtype):
-            out = model(x, data.edge_index, data.patches, edge_attr)
+            out = model(*inputs(copy.copy(data).update({"x": x, "edge_attr": edge_attr}), model))
         gradients = torch.autograd.grad(out.sum(), [x, edge_attr], materialize_grads=True)
         return [value.float() for value in (out, *gradients)]
 
     torch.testing.assert_close(run(dtype), run(torch.float32), rtol=0.03, atol=1e-4)
 
 
-def test_jacobians_by_torch_func_and_by_forward_mode():
-    conv, data = PatchyConv(3, 2, neighbors=True), graphs()[0]
+@pytest.mark.parametrize(
+    ("build", "is_stored"),
+    [
+        (lambda: PatchyConv(3, 2, neighbors=True), True),
+        (lambda: RoleConv(3, 32, k=10), True),
+        (lambda: RoleConv(3, 2), False),
+    ],
+)
+def test_jacobians_by_torch_func_and_by_forward_mode(build, is_stored):
+    conv, data = build(), graphs()[0]
 
     def layer(x):
-        return conv(x, data.edge_index, data.patches)
+        return conv(x, data.edge_index, data.patches if is_stored else None)
 
     expected = torch.autograd.functional.jacobian(layer, data.x)
     torch.testing.assert_close(torch.func.jacrev(layer)(data.x), expected)

@@ -4,15 +4,17 @@ import json
 import os
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
 import stored
 import torch
+from graphs import inputs
 from matplotlib import pyplot
 from torch_geometric.data import InMemoryDataset
 
-from torch_geometric_patchy import PatchySAN, check_patches
+from torch_geometric_patchy import PatchyConv, PatchyLoader, PatchySAN, check_patches
 from torch_geometric_patchy.evaluation import format_table
 from torch_geometric_patchy.viz import plot_comparison
 
@@ -20,17 +22,53 @@ FOLDER = Path(__file__).parent / "fixtures/format_1"
 RECORDS = [json.loads(line) for line in (FOLDER / "fields.jsonl").read_text().splitlines()]
 
 
-@pytest.mark.parametrize("name", stored.TRANSFORMS)
-def test_a_processed_dataset_and_a_checkpoint(name):
-    dataset, model = InMemoryDataset(), stored.new_model(name)
-    dataset.load(str(FOLDER / f"{name}_dataset.pt"))
-    checkpoint = torch.load(FOLDER / f"{name}_checkpoint.pt", weights_only=True)
-    model.load_state_dict(checkpoint["weights"])
-    transform = PatchySAN(**stored.TRANSFORMS[name])
-    for data in dataset:
-        check_patches(data)
-        torch.testing.assert_close(transform(data).patches, data.patches, rtol=0, atol=0)
-    torch.testing.assert_close(stored.outputs(model, dataset), checkpoint["outputs"])
+def load(version, name):
+    folder, dataset = FOLDER.with_name(f"format_{version}"), InMemoryDataset()
+    dataset.load(str(folder / f"{name}_dataset.pt"))
+    return dataset, torch.load(folder / f"{name}_checkpoint.pt", weights_only=True)
+
+
+@pytest.mark.filterwarnings("error:These fields")
+@pytest.mark.parametrize("kind", [lambda weights: weights, dict], ids=["as saved", "plain dict"])
+@pytest.mark.parametrize(
+    ("version", "name"), [(1, "stack"), (1, "pscn"), *((2, name) for name in stored.TRANSFORMS)]
+)
+def test_a_processed_dataset_and_a_checkpoint(version, name, kind):
+    (dataset, checkpoint), model = load(version, name), stored.new_model(name)
+    model.load_state_dict(kind(checkpoint["weights"]))
+    fresh = list(map(PatchySAN(**stored.TRANSFORMS[name]), dataset))
+    for old, new in zip(dataset, fresh, strict=True):
+        check_patches(old)
+        for key in old.patches.keys() - {"graphs_v1"}:
+            assert new.patches[key].equal(old.patches[key])
+    saved_again = stored.new_model(name)
+    saved_again.load_state_dict(kind(model.state_dict()))
+    for graphs, network in product((dataset, fresh), (model, saved_again)):
+        torch.testing.assert_close(stored.outputs(network, graphs), checkpoint["outputs"])
+
+
+def test_a_new_model_on_format_1_fields_gives_the_old_outputs_and_says_so():
+    (dataset, checkpoint), model = load(1, "stack"), stored.new_model("stack")
+    for name, value in model.state_dict().items():
+        value.copy_(checkpoint["weights"].get(name, value))
+    with pytest.warns(UserWarning, match="format 1.*force_reload=True"):
+        torch.testing.assert_close(stored.outputs(model, dataset), checkpoint["outputs"])
+
+
+def test_the_loader_takes_format_1_fields():
+    data, conv = load(1, "stack")[0][0], PatchyConv(2, 3, 4, 1, normalize=True, ties="ordered")
+    parts = [conv(*inputs(batch))[:1] for batch in PatchyLoader(data, 1)]
+    torch.testing.assert_close(torch.cat(parts), conv(*inputs(data)))
+
+
+@pytest.mark.parametrize("saved", ["shared", "ordered"])
+@pytest.mark.parametrize("asked", [{}, {"ties": "shared"}, {"ties": "ordered"}])
+def test_ties_follow_the_checkpoint_unless_they_were_asked_for(saved, asked):
+    conv = PatchyConv(-1, 3, **asked)
+    conv.load_state_dict({}, strict=False)
+    assert conv.ties == asked.get("ties", "shared")
+    conv.load_state_dict(PatchyConv(2, 3, ties=saved).state_dict())
+    assert conv.ties == asked.get("ties", saved)
 
 
 @pytest.mark.parametrize("record", RECORDS, ids=lambda record: record["name"])

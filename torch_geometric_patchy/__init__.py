@@ -4,13 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .checks import check_patches
     from .evaluation import compare
     from .evaluation.labelings import compare_labelings
-    from .gather import gather_patch_edges, gather_patches
     from .loader import PatchyLoader
-    from .nn import PSCN, PatchyConv, PatchyNet
-    from .patches import patch_hops, patch_index, patch_mask
+    from .nn import PSCN, PatchyConv, PatchyNet, RoleConv, RoleNet
+    from .patches import (
+        check_patches,
+        gather_patch_edges,
+        gather_patches,
+        patch_hops,
+        patch_index,
+        patch_mask,
+    )
     from .transform import PatchySAN
 
 __all__ = [
@@ -19,6 +24,8 @@ __all__ = [
     "PatchyLoader",
     "PatchyNet",
     "PatchySAN",
+    "RoleConv",
+    "RoleNet",
     "check_patches",
     "compare",
     "compare_labelings",
@@ -32,8 +39,6 @@ __all__ = [
 # Names load on first use, so that `patchy --help` does not wait for torch.
 _MODULES = (
     "patches",
-    "checks",
-    "gather",
     "transform",
     "nn",
     "loader",

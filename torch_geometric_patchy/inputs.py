@@ -74,7 +74,7 @@ def read_structure(data: Data) -> Structure:
             f"'adj_t' must have shape [{num_nodes}, {num_nodes}], got {list(data.adj_t.shape)}"
         )
     edges = np.ascontiguousarray(edge_index.numpy(force=True), np.int64)
-    _check_node_ids(edges, num_nodes)
+    check_node_ids(edges, num_nodes)
     if not isinstance(data, Batch):
         node_ptr, edge_ptr = np.array([0, num_nodes]), np.array([0, edges.shape[1]])
         return Structure(node_ptr, edge_ptr, edges[0], edges[1], edge_index.device, values)
@@ -121,7 +121,7 @@ def read_stored_structure(storage: Data, node_ptr: Int64s, edge_ptr: Int64s) -> 
         largest = np.maximum.reduceat(edges.view(np.uint64), edge_ptr[has_edges], axis=1).max(0)
         sizes = np.diff(node_ptr)
         for g in has_edges[largest >= sizes[has_edges].view(np.uint64)]:
-            _check_node_ids(edges[:, edge_ptr[g] : edge_ptr[g + 1]], sizes[g], f" of graph {g}")
+            check_node_ids(edges[:, edge_ptr[g] : edge_ptr[g + 1]], sizes[g], f" of graph {g}")
     return Structure(node_ptr, edge_ptr, edges[0], edges[1], edge_index.device)
 
 
@@ -144,17 +144,21 @@ def read_edges(data: Data) -> tuple[Tensor, Tensor | None]:
         raise TypeError(f"'edge_index' must be a tensor, got '{type(edge_index).__name__}'")
     if edge_index.layout != torch.strided:
         raise TypeError("'edge_index' must be dense. Store a sparse matrix as 'adj_t'.")
+    check_edge_index(edge_index)
+    return edge_index.as_tensor() if isinstance(edge_index, EdgeIndex) else edge_index, None
+
+
+def check_edge_index(edge_index: Tensor) -> None:
     shape = edge_index.shape
     if len(shape) != 2 or shape[0] != 2:
         hint = ". Transpose it with '.t()'." if len(shape) == 2 and shape[1] == 2 else ""
         raise ValueError(f"'edge_index' must have shape [2, num_edges], got {list(shape)}{hint}")
     dtype = edge_index.dtype
-    if shape[1] and (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool):
+    if (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool) and shape[1]:
         raise TypeError(f"'edge_index' must have an integer dtype such as torch.long, got {dtype}")
-    return edge_index.as_tensor() if isinstance(edge_index, EdgeIndex) else edge_index, None
 
 
-def _check_node_ids(edges: Int64s, num_nodes: int, where: str = "") -> None:
+def check_node_ids(edges: Int64s, num_nodes: int, where: str = "") -> None:
     # As unsigned numbers, negative ids are the largest.
     if edges.size and edges.view(np.uint64).max() >= num_nodes:
         if edges.min() < 0:

@@ -19,6 +19,7 @@ from .custom_labeling import Labeling, describe, score_graphs, subgraph_labeling
 from .fields.builder import (
     MAX_K,
     MAX_SLOTS,
+    Extras,
     Fields,
     build_fields,
     build_in_chunks,
@@ -35,7 +36,7 @@ from .inputs import (
     read_structure,
     split_batch,
 )
-from .patches import Patches, pack, slices_of
+from .patches.format import Patches, pack, slices_of
 
 
 class PatchySAN(BaseTransform):
@@ -75,6 +76,8 @@ class PatchySAN(BaseTransform):
         exact (bool, optional): If :obj:`False`, the ties that only a search of the whole graph
             could break go by node number, which gives up invariance on such graphs.
             (default: :obj:`True`)
+        roles (bool, optional): Whether to store the roles that :class:`RoleConv` would otherwise
+            find in each pass. They depend on :obj:`k` and the edges alone. (default: :obj:`False`)
 
     Example:
         >>> import torch
@@ -102,6 +105,7 @@ class PatchySAN(BaseTransform):
         *,
         wl_iterations: int | None = None,
         exact: bool = True,
+        roles: bool = False,
     ) -> None:
         self.k = check_integer("k", k, 1, MAX_K)
         self.width = check_optional_integer("width", width, 1, MAX_SLOTS)
@@ -117,6 +121,7 @@ class PatchySAN(BaseTransform):
         self.edge_attrs = _check_attribute_names("edge_attrs", edge_attrs)
         self.wl_iterations = check_optional_integer("wl_iterations", wl_iterations, 0, MAX_SLOTS)
         self.exact = check_flag("exact", exact)
+        self.roles = check_flag("roles", roles)
         if width is None and stride != 1:
             raise ValueError("'stride' needs a 'width': with width=None every node is a root")
         if wl_iterations is not None and labeling != "wl":
@@ -128,7 +133,7 @@ class PatchySAN(BaseTransform):
         structure = read_structure(Data(num_nodes=1))
         graphs = read_graphs(Data(), structure, Attributes())
         settings = Settings(1, None, 1, "wl", "in", self.scope, None, True)
-        pack(structure, build_fields(graphs, settings, self.edges), None, -1)
+        pack(structure, build_fields(graphs, settings, Extras(self.edges, self.roles)), None, -1)
 
     def replace(self, **changes: Any) -> "PatchySAN":
         """A transform like this one, with some arguments changed."""
@@ -214,22 +219,25 @@ class PatchySAN(BaseTransform):
         """`data` holds the attributes of all graphs in `structure`, and `split` lists them."""
         labeling, settings = self.labeling, self.settings()
         num_graphs = len(structure.node_ptr) - 1
-        check_size(num_graphs, int(structure.node_ptr[-1]), len(structure.source), settings)
+        num_nodes, extras = int(structure.node_ptr[-1]), Extras(self.edges, self.roles)
+        num_fields = num_nodes if self.width is None else self.width * num_graphs
+        # Roles have a field for each node, whatever the width.
+        check_size(
+            max(num_fields, self.roles * num_nodes), num_nodes, len(structure.source), self.k
+        )
         graphs = read_graphs(data, structure, self._attributes())
         if callable(labeling):
             parts: list[Fields] = []
             for i, graph in enumerate(split()):
                 scores = score_graphs(labeling, [graph])
                 label = subgraph_labeling(labeling, graph) if self.scope == "field" else None
-                parts.append(
-                    build_fields(graphs.part(i, i + 1), settings, self.edges, scores, label)
-                )
+                parts.append(build_fields(graphs.part(i, i + 1), settings, extras, scores, label))
                 advance(1)
             fields = join_fields(parts)
         elif num_graphs == 1:
-            fields = build_fields(graphs, settings, self.edges)
+            fields = build_fields(graphs, settings, extras)
         else:
-            fields = build_in_chunks(graphs, settings, self.edges, torch.get_num_threads(), advance)
+            fields = build_in_chunks(graphs, settings, extras, torch.get_num_threads(), advance)
         features = data.num_node_features if self.use_attributes else -1
         return pack(structure, fields, self.width, features)
 
@@ -238,10 +246,15 @@ class PatchySAN(BaseTransform):
         return {**vars(self), "labeling": cloudpickle.dumps(self.labeling)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, labeling=cloudpickle.loads(state["labeling"]))
+        self.__dict__.update(
+            {"roles": False, **state}, labeling=cloudpickle.loads(state["labeling"])
+        )
 
     def __repr__(self) -> str:
         shown = {name: repr(value) for name, value in vars(self).items()}
+        if not self.roles:
+            # PyG compares this text with the one that a processed dataset was stored with.
+            del shown["roles"]
         if callable(self.labeling):
             shown["labeling"] = describe(self.labeling)
         return f"{type(self).__name__}({', '.join(f'{n}={v}' for n, v in shown.items())})"

@@ -1,34 +1,20 @@
 import copy
 import math
 from collections import Counter
-from itertools import chain
+from itertools import chain, product
 
 import networkx as nx
+import oracle
 import pytest
 import torch
 import torch_geometric.transforms as T
-from graphs import featured, from_edges, from_nx, random_graph
+from graphs import VARIANTS, featured, from_edges, from_nx, inputs, random_graph
 from torch.func import functional_call
 from torch_geometric.data import Batch
 from torch_geometric.nn import GCNConv
-from torch_geometric.utils import k_hop_subgraph
 
 from torch_geometric_patchy import PatchyConv, PatchySAN, patch_hops, patch_index
 from torch_geometric_patchy.nn import edge_branch, ops
-
-VARIANTS = [
-    {},
-    {"edge_dim": 2, "bias": False},
-    {"edge_dim": 0, "neighbors": True},
-    {"num_bases": 2},
-    {"num_bases": 1, "attention": True},
-    {"num_hops": 2},
-    {"num_hops": 1, "attention": True},
-    {"attention": True},
-    {"normalize": True, "neighbors": True, "root_weight": True, "edge_dim": 2},
-    {"normalize": True, "num_hops": 2, "attention": True},
-    {"root_weight": True},
-]
 
 
 def sample(seed, k=4, channels=3, dtype=torch.float64, **options):
@@ -39,40 +25,60 @@ def sample(seed, k=4, channels=3, dtype=torch.float64, **options):
 
 
 def run(conv, data):
-    return conv(data.x, data.edge_index, data.patches, data.edge_attr)
+    return conv(*inputs(data, conv))
+
+
+def slot_groups(conv, data):
+    """For each field, and each of its slots: the nodes whose mean it holds."""
+    fields = [[v for v in field if v >= 0] for field in patch_index(data.patches).tolist()]
+    if conv.ties == "ordered":
+        return [[[v] for v in field] for field in fields]
+    graph = oracle.search_graph(data)
+    ranks = oracle.wl_ranks(graph)
+    return [field and oracle.tie_groups(field, graph, conv.k, ranks) for field in fields]
+
+
+def slow_edge_term(conv, data, groups):
+    pairs, table = conv.k**2, conv.edge_branch.lin.weight
+    edges, out = [tuple(edge) for edge in data.edge_index.t().tolist()], 0
+    for (i, sources), (j, targets) in product(enumerate(groups), repeat=2):
+        is_split = any(len(group) > groups.count(group) for group in (sources, targets))
+        if not sources or not targets or (is_split and i > 0 and j > 0):
+            continue
+        block, pair = set(product(sources, targets)), i * conv.k + j
+        out = out + table[:, pair] * len(block & set(edges)) / len(block)
+        if conv.edge_dim:
+            total = data.edge_attr[[e for e, edge in enumerate(edges) if edge in block]].sum(0)
+            out = out + table[:, pairs + 2 * pair : pairs + 2 * pair + 2] @ total / len(block)
+    return out
 
 
 def slow_conv(conv, data):
     """The layer's formula, a slot and an edge at a time."""
     weights, edges = conv.slot_weights(), data.edge_index.t().tolist()
-    fields = [[v for v in field if v >= 0] for field in patch_index(data.patches).tolist()]
-    degree, in_fields = Counter(v for _, v in edges), Counter(chain(*fields))
-    features = data.x
+    fields, in_fields = slot_groups(conv, data), Counter()
+    for group in chain(*fields):
+        in_fields.update({v: 1 / len(group) for v in group})
+    degree, features = Counter(v for _, v in edges), data.x
     if conv.normalize:
         features = torch.stack([x / max(1, in_fields[v] / conv.k) for v, x in enumerate(data.x)])
     rows = []
-    for field, hops in zip(fields, patch_hops(data.patches).tolist(), strict=True):
+    for groups, hops in zip(fields, patch_hops(data.patches).tolist(), strict=True):
         out = torch.zeros(conv.out_channels, dtype=data.x.dtype)
-        for slot, node in enumerate(field):
-            x, matrix = features[node], slot
+        means = {slot: features[group].mean(0) for slot, group in enumerate(groups) if group}
+        for slot, x in means.items():
+            matrix = slot
             if conv.attention:
-                peers = [v for v, hop in zip(field, hops, strict=False) if hop == hops[slot]]
-                x = x * len(peers) * conv.lin_score(features[peers]).softmax(0)[peers.index(node)]
+                peers = [other for other in means if hops[other] == hops[slot]]
+                scores = conv.lin_score(torch.stack([means[other] for other in peers]))
+                x = x * len(peers) * scores.softmax(0)[peers.index(slot)]
             if conv.num_hops:
                 matrix = min(hops[slot], conv.num_hops)
-                x = x / math.sqrt(sum(min(hop, conv.num_hops) == matrix for hop in hops))
+                x = x / math.sqrt(sum(min(hops[other], conv.num_hops) == matrix for other in means))
             out = out + weights[:, matrix] @ x
         if conv.edge_dim is not None:
-            pairs, table = conv.k**2, conv.edge_branch.lin.weight
-            inside = [
-                (e, field.index(u) * conv.k + field.index(v))
-                for e, (u, v) in enumerate(edges)
-                if u in field and v in field
-            ]
-            out = out + table[:, sorted({pair for _, pair in inside})].sum(1)
-            for e, pair in inside if conv.edge_dim else []:
-                out = out + table[:, pairs + 2 * pair : pairs + 2 * pair + 2] @ data.edge_attr[e]
-        for root in field[:1]:
+            out = out + slow_edge_term(conv, data, groups)
+        for (root,) in groups[:1]:
             incoming = [u for u, v in edges if v == root]
             if conv.normalize:
                 out = out / (degree[root] + 1)
@@ -88,9 +94,10 @@ def slow_conv(conv, data):
 @pytest.mark.parametrize("options", VARIANTS)
 @pytest.mark.parametrize("channels", [3, 20])
 @pytest.mark.parametrize("width", [None, 6])
-def test_a_batch_equals_the_formula_graph_by_graph(options, channels, width):
-    graphs = [sample(seed, 5, channels, width=width) for seed in range(8)]
-    conv = PatchyConv(channels, 4, 5, **options).double()
+@pytest.mark.parametrize("ties", ["shared", "ordered"])
+def test_a_batch_equals_the_formula_graph_by_graph(options, channels, width, ties):
+    graphs = [sample(seed + channels, 5, channels, width=width) for seed in range(12)]
+    conv = PatchyConv(channels, 4, 5, ties=ties, **options).double()
     expected = torch.cat([slow_conv(conv, graph) for graph in graphs])
     torch.testing.assert_close(
         run(conv, Batch.from_data_list(graphs)), expected, rtol=1e-6, atol=1e-6
@@ -98,7 +105,18 @@ def test_a_batch_equals_the_formula_graph_by_graph(options, channels, width):
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("options", VARIANTS)
+@pytest.mark.parametrize("ties", ["shared", "ordered"])
+@pytest.mark.parametrize("k", [1, 2, 3, 7])
+def test_both_ways_to_the_edge_term_equal_the_formula(k, ties, sparse, monkeypatch):
+    monkeypatch.setattr(edge_branch.EdgeBranch, "_sparse_is_faster", lambda *arguments: sparse)
+    graphs = [sample(seed, k) for seed in range(20 * k, 20 * k + 20)]
+    conv = PatchyConv(3, 4, k, edge_dim=2, ties=ties).double()
+    expected = torch.cat([slow_conv(conv, graph) for graph in graphs])
+    torch.testing.assert_close(run(conv, Batch.from_data_list(graphs)), expected)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("options", [*VARIANTS, {"edge_dim": 2, "ties": "ordered"}])
 def test_gradcheck_and_double_backward(options, sparse, monkeypatch):
     monkeypatch.setattr(edge_branch.EdgeBranch, "_sparse_is_faster", lambda *arguments: sparse)
     data = PatchySAN(3, edges=True)(featured(nx.lollipop_graph(3, 1), 2, 2, dtype=torch.float64))
@@ -110,12 +128,12 @@ def test_gradcheck_and_double_backward(options, sparse, monkeypatch):
         return functional_call(
             conv,
             dict(zip(names, values, strict=True)),
-            (x, data.edge_index, data.patches, edge_attr),
+            (x, data.edge_index, data.patches, edge_attr if conv.edge_dim else None),
         )
 
-    inputs = (data.x.requires_grad_(), data.edge_attr.requires_grad_(), *parameters)
-    assert torch.autograd.gradcheck(layer, inputs)
-    assert torch.autograd.gradgradcheck(layer, inputs, fast_mode=True)
+    leaves = (data.x.requires_grad_(), data.edge_attr.requires_grad_(), *parameters)
+    assert torch.autograd.gradcheck(layer, leaves)
+    assert torch.autograd.gradgradcheck(layer, leaves, fast_mode=True)
 
 
 @pytest.mark.parametrize("rows", [0, 100, 256, 1000])
@@ -192,6 +210,7 @@ def test_lazy_size_reset_and_state_dict(options):
 
 
 def test_repr():
+    assert repr(PatchyConv(3, 8, ties="ordered")) == "PatchyConv(3, 8, k=10, ties='ordered')"
     assert repr(PatchyConv(3, 8)) == "PatchyConv(3, 8, k=10)"
     assert (
         repr(PatchyConv(-1, 8, 5, 0, num_hops=2))
@@ -252,25 +271,6 @@ def test_bad_input_is_refused(data, change, message):
         PatchyConv(3, 4, edge_dim=2)(**{**arguments, **change(data)})
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda d: d.subgraph(torch.arange(20)),
-        lambda d: d.subgraph(torch.randperm(34)),
-        lambda d: d.subgraph(k_hop_subgraph(0, 1, d.edge_index)[0]),
-        lambda d: d.edge_subgraph(torch.arange(100)),
-        lambda d: T.RandomLinkSplit(is_undirected=True)(d)[0],
-        lambda d: T.RandomLinkSplit(is_undirected=True)(d)[2],
-        lambda d: T.VirtualNode()(d),
-    ],
-)
-def test_stale_fields_are_refused(data, change):
-    stale = change(data)
-    for given in (stale, Batch.from_data_list([stale, stale])):
-        with pytest.raises(ValueError, match="Apply PatchySAN after"):
-            run(PatchyConv(3, 4), given)
-
-
 def test_a_second_layer_on_fields_with_a_width_is_refused(data):
     data, conv = PatchySAN(width=7)(data), PatchyConv(3, 3)
     with pytest.raises(ValueError, match="width=None"):
@@ -315,6 +315,7 @@ def test_edge_index_may_be_none_or_adj_t(data):
         {"in_channels": -2},
         {"edge_dim": -1},
         {"dropout": 1},
+        {"ties": "mean"},
         {"num_bases": 2, "num_hops": 2},
     ],
 )

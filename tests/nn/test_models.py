@@ -1,15 +1,15 @@
 import networkx as nx
 import pytest
 import torch
-from graphs import featured, from_edges, from_nx, random_graph, renumber
+from graphs import featured, from_edges, from_nx, inputs, random_graph, renumber
 from torch_geometric.data import Batch
 
-from torch_geometric_patchy import PSCN, PatchyNet, PatchySAN
+from torch_geometric_patchy import PSCN, PatchyNet, PatchySAN, RoleNet
 from torch_geometric_patchy.nn import CategoricalEncoder
 
 
 def run(model, data):
-    return model(data.x, data.edge_index, data.patches, data.edge_attr, data.batch)
+    return model(*inputs(data, model), data.batch)
 
 
 def graphs():
@@ -24,6 +24,8 @@ MODELS = [
         lambda: PatchyNet(-1, 8, 3, 3, 5, 1, pool=["mean", "max"], norm="layer", neighbors=True),
     ),
     (None, lambda: PatchyNet(1, 8, 2, 3, 5, norm=None, residual=False, attention=True, num_hops=2)),
+    (None, lambda: RoleNet(1, 8, 2, 3, 5)),
+    (None, lambda: RoleNet(-1, 8, 2, 3, 5, 1, pool=["mean", "max"], norm="layer", dropout=0.1)),
     (14, lambda: PSCN(1, 3, 14, 5)),
     (14, lambda: PSCN(-1, 3, 14, 5, edge_dim=1)),
     (1, lambda: PSCN(1, 3, 1, 5, edge_dim=0)),
@@ -32,7 +34,7 @@ MODELS = [
 
 @pytest.mark.parametrize(("width", "build"), MODELS)
 def test_outputs_depend_on_neither_batch_nor_numbering(width, build):
-    model, transform = build().eval(), PatchySAN(5, width, edges=True)
+    model, transform = build().eval(), PatchySAN(5, width, edges=True, roles=True)
     together = run(model, transform(Batch.from_data_list(graphs())))
     alone = torch.cat([run(model, transform(renumber(graph, 0))) for graph in graphs()])
     assert together.shape == (len(graphs()), 3)
@@ -43,7 +45,7 @@ def test_outputs_depend_on_neither_batch_nor_numbering(width, build):
 def test_every_parameter_learns_and_resets(width, build):
     model = build()
     run(
-        model, PatchySAN(5, width, edges=True)(Batch.from_data_list(graphs()))
+        model, PatchySAN(5, width, edges=True, roles=True)(Batch.from_data_list(graphs()))
     ).square().sum().backward()
     assert all(parameter.grad is not None for parameter in model.parameters())
     for parameter in model.parameters():
@@ -95,12 +97,13 @@ def test_encoders_take_integer_codes():
         CategoricalEncoder([3, 3, 3], 6)(data.x)
 
 
-def test_strongly_regular_graphs_are_told_apart(real_data):
+def test_ordered_ties_tell_strongly_regular_graphs_apart(real_data):
     graphs = [
         from_nx(g, x=torch.ones(25, 1).double())
         for g in nx.read_graph6(real_data / "expressivity/sr251256.g6")
     ]
-    model, transform = PatchyNet(1, 8, 2, 8, edge_dim=0).double().eval(), PatchySAN(edges=True)
+    model = PatchyNet(1, 8, 2, 8, edge_dim=0, ties="ordered").double().eval()
+    transform = PatchySAN(edges=True)
     first, second = (
         run(model, transform(Batch.from_data_list([renumber(g, seed) for g in graphs])))
         for seed in (0, 1)

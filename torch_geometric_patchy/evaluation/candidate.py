@@ -9,6 +9,8 @@ from torch.nn import Module
 from torch_geometric.data import Data
 
 from ..custom_labeling import code_digest
+from ..nn import PatchyConv, RoleConv
+from ..patches import Patches
 from ..transform import PatchySAN
 from .problem import Problem, rows_of
 from .splits import Split
@@ -88,6 +90,7 @@ class Candidate:
             "rmsprop"), "lr", "weight_decay" and "l2" go to the optimizer instead.
         transform: Called like `build`, to make a transform for the graphs. Without it, a network
             that takes `patches` gets the stored fields, or those of `PatchySAN(k, edges=True)`.
+            One with a `RoleConv` gets roles, at that layer's `k`.
     """
 
     build: Callable[..., Module]
@@ -104,8 +107,8 @@ class Candidate:
     ) -> Scores:
         model, transform = self._make(context, setting)
         graphs: Any = problem.graphs
-        if transform is None and "patches" in inputs_of(model) and "patches" not in graphs._data:
-            transform = PatchySAN(context.k, edges=True)
+        if transform is None and "patches" in inputs_of(model):
+            transform = _missing_fields(model, graphs._data._store.get("patches"), context.k)
         if isinstance(transform, PatchySAN):
             graphs = transform.transform_dataset(graphs, progress=False)
         elif transform is not None:
@@ -128,3 +131,13 @@ class Candidate:
                 f"A model must be built as a torch Module, got '{type(model).__name__}'"
             )
         return model, self.transform and self.transform(context, **options)
+
+
+def _missing_fields(model: Module, stored: Patches | None, k: int) -> PatchySAN | None:
+    role_layer = next((layer for layer in model.modules() if isinstance(layer, RoleConv)), None)
+    if role_layer is None:
+        return PatchySAN(k, edges=True) if stored is None else None
+    if stored is not None and "roles" in stored:
+        return None
+    has_slots = any(isinstance(layer, PatchyConv) for layer in model.modules())
+    return PatchySAN(role_layer.k, edges=has_slots, roles=True)

@@ -11,10 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric.data import Data, InMemoryDataset
 
-from ..checks import check_patches
 from ..collection import as_in_memory
 from ..fields.jit import Int64s
 from ..inputs import EDGE_ATTRS, as_matrix, read_edges, read_structure
+from ..patches import check_patches
 from .splits import Split
 from .tasks import Task, read_targets
 

@@ -14,6 +14,7 @@ from torch.nn import BatchNorm1d, Module
 from torch_geometric.data import Batch, Data
 from torch_geometric.loader import DataLoader
 
+from ..nn import PatchyConv, PatchyNet, RoleConv, RoleNet
 from .optimization import Optimization
 from .splits import Split
 from .tasks import Task
@@ -51,8 +52,18 @@ class _Examples(NamedTuple):
 
 
 def inputs_of(model: Module) -> Mapping[str, inspect.Parameter]:
-    parameters = inspect.signature(model.forward).parameters
+    parameters = dict(inspect.signature(model.forward).parameters)
+    if _refuses_edge_attr(model):
+        del parameters["edge_attr"]
     return {n: p for n, p in parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def _refuses_edge_attr(model: Module) -> bool:
+    """Our own networks name `edge_attr` even when they were built without `edge_dim`."""
+    kinds = PatchyConv, PatchyNet, RoleConv, RoleNet
+    layers = (layer for layer in model.modules() if isinstance(layer, PatchyConv | RoleConv))
+    is_ours = any(type(model).forward is kind.forward for kind in kinds)
+    return is_ours and next(layers).edge_dim is None
 
 
 class _Caller:

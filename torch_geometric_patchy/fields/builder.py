@@ -10,9 +10,12 @@ import numpy as np
 from .centrality import CENTRALITIES
 from .field_scope import SubgraphLabeling, label_within_fields
 from .graphs import GraphSet, Settings
-from .jit import Int32s, Int64s
+from .jit import Int32s
 from .labeling import label_and_assemble
 from .links import find_links
+from .ragged import Ragged, join_ragged
+from .roles import find_roles
+from .tie_groups import find_tie_links
 
 MAX_K = 1024
 MAX_SLOTS = 2**30
@@ -21,23 +24,28 @@ _MIN_WORK_PER_TASK, _MAX_WORK_PER_TASK = 4_000, 100_000
 
 
 class Fields(NamedTuple):
-    """The `slots` of `labeling.Labeled`, and their `find_links` if edges were asked for."""
+    """The `slots` of `labeling.Labeled`, and the tables that go with them, by stored name."""
 
     slots: Int32s
-    links: Int32s | None = None
-    link_ptr: Int64s | None = None
+    tables: dict[str, Ragged]
 
 
-def check_size(num_graphs: int, num_nodes: int, num_edges: int, settings: Settings) -> None:
+class Extras(NamedTuple):
+    """The optional tables."""
+
+    edges: bool = False
+    roles: bool = False
+
+
+def check_size(num_fields: int, num_nodes: int, num_edges: int, k: int) -> None:
     if num_nodes > MAX_NODES or num_edges > MAX_EDGES:
         raise ValueError(
             f"The input has {num_nodes:,} nodes and {num_edges:,} edges; the limit for one call is "
             f"{MAX_NODES:,} of each."
         )
-    num_fields = num_nodes if settings.width is None else settings.width * num_graphs
-    if num_fields * settings.k > MAX_SLOTS:
+    if num_fields * k > MAX_SLOTS:
         raise ValueError(
-            f"{num_fields:,} fields of k={settings.k} pass the limit of {MAX_SLOTS:,} slots "
+            f"{num_fields:,} fields of k={k} pass the limit of {MAX_SLOTS:,} slots "
             f"for one call. Use a smaller 'k' or 'width'."
         )
 
@@ -45,28 +53,31 @@ def check_size(num_graphs: int, num_nodes: int, num_edges: int, settings: Settin
 def build_fields(
     graphs: GraphSet,
     settings: Settings,
-    edges: bool,
+    extras: Extras,
     scores: Int32s | None = None,
     label: SubgraphLabeling | None = None,
 ) -> Fields:
     """With a labeling of the caller's own, `scores` label whole graphs and `label` their parts."""
     if settings.scope == "field":
-        slots = label_within_fields(graphs, settings, scores, label)
+        slots, ties = label_within_fields(graphs, settings, scores, label)
     else:
-        slots = label_and_assemble(graphs.with_scores(scores), settings).slots
-    if not edges:
-        return Fields(slots)
-    field_ptr = graphs.node_ptr
-    if settings.width is not None:
-        field_ptr = np.arange(graphs.num_graphs + 1) * settings.width
-    slot_ptr = np.arange(0, slots.size + 1, settings.k)
-    return Fields(slots, *find_links(graphs, field_ptr, slot_ptr, slots.ravel() >> 1))
+        slots, ties, *_ = label_and_assemble(graphs.with_scores(scores), settings)
+    tables = {"ties": ties}
+    if extras.edges:
+        field_ptr = graphs.field_ptr(settings.width)
+        slot_ptr = np.arange(0, slots.size + 1, settings.k)
+        links, link_ptr = find_links(graphs, field_ptr, slot_ptr, slots.ravel() >> 1)
+        tables["links"] = Ragged(links, link_ptr[1:] - link_ptr[:-1])
+        tables["tie_links"] = find_tie_links(graphs, field_ptr, slots, ties)
+    if extras.roles:
+        tables["roles"], tables["role_codes"] = find_roles(*graphs[:4], settings.k)
+    return Fields(slots, tables)
 
 
 def build_in_chunks(
     graphs: GraphSet,
     settings: Settings,
-    edges: bool,
+    extras: Extras,
     threads: int,
     advance: Callable[[int], object],
 ) -> Fields:
@@ -82,7 +93,7 @@ def build_in_chunks(
     chunks = list(pairwise(sorted({0, *inner.tolist(), graphs.num_graphs})))
 
     def build(bounds: tuple[int, int]) -> Fields:
-        return build_fields(graphs.part(*bounds), settings, edges)
+        return build_fields(graphs.part(*bounds), settings, extras)
 
     parts = []
     pool = ThreadPoolExecutor(threads)
@@ -99,8 +110,5 @@ def build_in_chunks(
 def join_fields(parts: list[Fields]) -> Fields:
     if len(parts) == 1:
         return parts[0]
-    slots, links, link_ptrs = zip(*parts, strict=True)
-    if links[0] is None:
-        return Fields(np.concatenate(slots))
-    link_ptr = np.cumsum(np.concatenate([[0], *map(np.diff, link_ptrs)]))
-    return Fields(np.concatenate(slots), np.concatenate(links), link_ptr)
+    tables = {name: join_ragged([part.tables[name] for part in parts]) for name in parts[0].tables}
+    return Fields(np.concatenate([part.slots for part in parts]), tables)

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .centrality import CENTRALITIES, check_cost
+from .field_scope_ties import by_graph, dropped_members, tied_slots
 from .graphs import GraphSet, Settings
 from .jit import Int32s, Int64s
 from .labeling import DUMMY, label_and_assemble, with_centrality
 from .neighborhoods import Neighborhoods, assemble_neighborhoods, induce
+from .ragged import Ragged
 
 MAX_SQUARED_DEGREES = 10**9
 _HIGH = 2**30  # Rows put high values first, and hops and ranks count from the front.
@@ -19,8 +22,8 @@ SubgraphLabeling = Callable[[GraphSet, Int32s, Int32s], Int32s]
 
 def label_within_fields(
     graphs: GraphSet, settings: Settings, scores: Int32s | None, label: SubgraphLabeling | None
-) -> Int32s:
-    """Return the slots. `scores` and `label` stand for a labeling of the caller's own."""
+) -> tuple[Int32s, Ragged]:
+    """Return the slots and their ties. `scores` and `label` stand for the caller's labeling."""
     union = graphs.as_one_graph()
     _check_hubs(graphs, union, settings)
     whole = settings._replace(width=0)
@@ -40,20 +43,23 @@ def label_within_fields(
     places = (places + offsets).astype(np.int32)
 
     slots = np.full((num_fields, settings.k), DUMMY, np.int32)
-    for sets in assemble_neighborhoods(union, places, roots, settings.k, settings.direction):
-        sets = _cut(
-            sets, rank_subgraphs(*induce(union, sets), sets, settings, label), places, settings.k
-        )
+    ties = [np.empty((0, 2), np.int64)]
+    for assembled in assemble_neighborhoods(union, places, roots, settings.k, settings.direction):
+        ranks = rank_subgraphs(*induce(union, assembled), assembled, settings, label)
+        ordered, is_split = _order(assembled, ranks, places, settings.k)
+        sets = _cut(ordered, settings.k)
         subgraphs, edges = induce(union, sets)
-        positions = normalize(
-            subgraphs, sets, rank_subgraphs(subgraphs, edges, sets, settings, label), settings
-        )
+        ranks = rank_subgraphs(subgraphs, edges, sets, settings, label)
+        positions = normalize(subgraphs, sets, ranks, settings)
+        ties.append(tied_slots(sets, ranks, positions, is_split, rows * settings.k, offsets))
+        ties.append(dropped_members(ordered, is_split, rows, settings.k, offsets))
         new_hop = np.diff(sets.hops, prepend=0) > 0
         row = rows[sets.owners()]
         slots[row, positions] = 2 * (sets.nodes - offsets[sets.nodes])
         slots[row, sets.positions()] += new_hop
         rows = rows[len(sets.ptr) - 1 :]
-    return slots
+    field_ptr = graphs.field_ptr(settings.width)
+    return slots, by_graph(np.concatenate(ties), field_ptr * settings.k)
 
 
 def _check_hubs(graphs: GraphSet, union: GraphSet, settings: Settings) -> None:
@@ -95,15 +101,25 @@ def rank_subgraphs(
     return label_and_assemble(subgraphs, settings).ranks
 
 
-def _cut(sets: Neighborhoods, ranks: Int32s, places: Int32s, k: int) -> Neighborhoods:
-    """Keep the first `k` of each set by hop, rank and place."""
+def _order(
+    sets: Neighborhoods, ranks: Int32s, places: Int32s, k: int
+) -> tuple[Neighborhoods, NDArray[np.bool_]]:
+    """Sort each set by hop, rank and place, and say whether a cut after `k` would split a tie."""
     owners = sets.owners()
     # A counting rank of (set, hop) lets all three keys share one sort.
     hop_start = np.flatnonzero(np.diff(owners, prepend=-1) | np.diff(sets.hops, prepend=0))
     group = np.repeat(np.arange(len(hop_start)), np.diff(hop_start, append=len(owners)))
     by_place = np.argsort(owners * len(places) + places[sets.nodes], kind="stable")
-    order = by_place[np.argsort((group * len(places) + ranks)[by_place], kind="stable")]
-    kept = order[sets.positions() < k]
+    colors = group * len(places) + ranks
+    order = by_place[np.argsort(colors[by_place], kind="stable")]
+    is_split = np.diff(sets.ptr) > k
+    first_dropped = sets.ptr[:-1][is_split] + k
+    is_split[is_split] = colors[order[first_dropped]] == colors[order[first_dropped - 1]]
+    return Neighborhoods(sets.ptr, sets.nodes[order], sets.hops[order]), is_split
+
+
+def _cut(sets: Neighborhoods, k: int) -> Neighborhoods:
+    kept = sets.positions() < k
     ptr = np.concatenate([[0], np.cumsum(np.minimum(np.diff(sets.ptr), k))])
     return Neighborhoods(ptr, sets.nodes[kept], sets.hops[kept])
 

@@ -68,6 +68,10 @@ class GraphSet(NamedTuple):
             return self
         return self._replace(label_rows=join_rows(len(rows), [rows, self.label_rows]))
 
+    def field_ptr(self, width: int | None) -> Int64s:
+        """The bounds of each graph's fields."""
+        return self.node_ptr if width is None else np.arange(len(self.node_ptr)) * width
+
     def node_offsets(self) -> Int64s:
         """For each node, the number of nodes in earlier graphs."""
         return np.repeat(self.node_ptr[:-1], np.diff(self.node_ptr))

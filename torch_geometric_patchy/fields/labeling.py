@@ -9,6 +9,7 @@ from .centrality import CENTRALITIES, centrality_rows, check_cost
 from .graphs import FOLLOW, GraphSet, Settings
 from .jit import Int32s
 from .pipeline import fill_fields
+from .ragged import Ragged, trimmed
 from .refinement import UNTIL_STABLE
 
 DUMMY = -1
@@ -18,9 +19,11 @@ class Labeled(NamedTuple):
     """`ranks` count the nodes with a higher label, and `places` are the canonical order.
 
     A slot is `DUMMY`, or twice its node, plus 1 if it is the first of a hop after the root's.
+    `tie_groups.py` describes `ties`.
     """
 
     slots: Int32s
+    ties: Ragged
     ranks: Int32s
     places: Int32s
     is_canonical: bool
@@ -33,13 +36,12 @@ def label_and_assemble(graphs: GraphSet, settings: Settings) -> Labeled:
     if graphs.num_nodes < locality.MIN_NODES or np.diff(graphs.node_ptr).max() < locality.MIN_NODES:
         return run_kernel(graphs, settings)
     moved, new = locality.renumber(graphs)
-    slots, ranks, places, is_canonical = run_kernel(moved, settings)
+    slots, ties, ranks, places, is_canonical = run_kernel(moved, settings)
     restored = np.empty_like(slots)
-    locality.restore_slots(
-        graphs.node_ptr, new, slots, -1 if settings.width is None else settings.width, restored
-    )
+    width = -1 if settings.width is None else settings.width
+    locality.restore_slots(graphs.node_ptr, new, slots, width, restored, *ties)
     rows = graphs.node_offsets() + new
-    return Labeled(restored, ranks[rows], places[rows], is_canonical)
+    return Labeled(restored, ties, ranks[rows], places[rows], is_canonical)
 
 
 def run_kernel(graphs: GraphSet, settings: Settings) -> Labeled:
@@ -53,7 +55,10 @@ def run_kernel(graphs: GraphSet, settings: Settings) -> Labeled:
     )
     slots.fill(DUMMY)
     ranks, places = np.empty(num_nodes, np.int32), np.empty(num_nodes, np.int32)
-    is_canonical = fill_fields(
+    # An edge can add a dropped member at each of its ends, and one row is written on trial.
+    ties = np.empty((slots.size + 2 * len(graphs.source) + 1 if len(slots) else 0, 2), np.int32)
+    num_ties = np.empty(graphs.num_graphs, np.int64)
+    is_canonical, total_ties = fill_fields(
         *graphs,
         settings.labeling in ("wl", "degree"),
         rounds,
@@ -64,8 +69,10 @@ def run_kernel(graphs: GraphSet, settings: Settings) -> Labeled:
         slots,
         ranks,
         places,
+        ties,
+        num_ties,
     )
-    return Labeled(slots, ranks, places, is_canonical)
+    return Labeled(slots, trimmed(ties, num_ties, total_ties), ranks, places, is_canonical)
 
 
 def with_centrality(graphs: GraphSet, settings: Settings, renumber: bool = True) -> GraphSet:

@@ -10,6 +10,7 @@ from .adjacency import build_adjacency, prefetch_arcs
 from .graphs import GraphSet
 from .jit import Int32s, Int64s, kernel
 from .memory import empty, prefetch
+from .tie_groups import FLAG_BITS, MEMBER, PLACE
 
 # This decides which of two exchangeable nodes comes first, so it is part of the stored format.
 MIN_NODES = 50_000
@@ -67,11 +68,21 @@ def _number_by_search(
 
 @kernel
 def restore_slots(
-    node_ptr: Int64s, new: Int32s, slots: Int32s, width: int, restored: Int32s
+    node_ptr: Int64s,
+    new: Int32s,
+    slots: Int32s,
+    width: int,
+    restored: Int32s,
+    ties: Int32s,
+    num_ties: Int64s,
 ) -> None:
-    """Write the slots of renumbered graphs in the old numbers. A `width` of -1 stands for None."""
+    """Write the slots of renumbered graphs in the old numbers, and change `ties` to those.
+
+    A `width` of -1 stands for None.
+    """
     old = empty(len(new), np.int32)
-    row = 0
+    row = first_tie = 0
+    k = slots.shape[1]
     for g in range(len(node_ptr) - 1):
         size = node_ptr[g + 1] - node_ptr[g]
         for node in range(size):
@@ -85,3 +96,10 @@ def restore_slots(
                 slot = slots[row + f, i]
                 restored[into, i] = slot if slot < 0 else 2 * old[slot >> 1] + (slot & 1)
         row += size if width < 0 else width
+        for tie in range(first_tie, first_tie + num_ties[g]):
+            field, node = ties[tie, PLACE] // k, ties[tie, MEMBER] >> FLAG_BITS
+            if width < 0:
+                ties[tie, PLACE] += (old[field] - field) * k
+            if node >= 0:
+                ties[tie, MEMBER] += (old[node] - node) << FLAG_BITS
+        first_tie += num_ties[g]

@@ -9,6 +9,7 @@ from .memory import OUTGROWS_CACHE, zeros
 from .normalization import FieldGraph, color_field, new_field_graph, ties_matter
 from .partition import is_discrete, new_partition, rank_of, split_by_rows
 from .refinement import BY_KIND, UNTIL_STABLE, new_workspace, refine, split_by_degree
+from .tie_groups import list_dropped, list_ties
 from .ties import split_by_edges
 
 _WORK_BETWEEN_SIGNAL_CHECKS = 1 << 22
@@ -32,16 +33,18 @@ def fill_fields(
     slots: Int32s,
     ranks: Int32s,
     places: Int32s,
-) -> bool:
-    """Fill `slots` with the fields of some graphs, and say whether their orders are canonical.
+    ties: Int32s,
+    num_ties: Int64s,
+) -> tuple[bool, int]:
+    """Fill `slots` and `ties`. Return whether all orders are canonical, and the rows of `ties`.
 
     `GraphSet`, `Settings` and `Labeled` explain the arguments. A `width` of -1 stands for None.
     """
-    buffers = zeros(4 * slots.shape[1])
-    worst = row = 0
+    buffers = zeros(4 * (slots.shape[1] + 1))
+    worst = row = tie_row = 0
     for g in range(len(node_ptr) - 1):
         offset, size = node_ptr[g], node_ptr[g + 1] - node_ptr[g]
-        first_row = row
+        first_row, num_ties[g] = row, 0
         row += size if width < 0 else width
         if size == 0 or worst == FAILED:
             continue
@@ -88,13 +91,16 @@ def fill_fields(
             subgraph = new_field_graph(size, min(slots.shape[1], size))
             out = slots[first_row : first_row + count]
             step = 0 if width < 0 else stride
-            if not _fill_slots(
-                reach, edges, subgraph, order, place, rank, step, out, buffers, zeros(size)
-            ):
+            labels, scratch = (order, place, rank), (buffers, zeros(size))
+            num_ties[g] = _fill_slots(
+                reach, edges, subgraph, labels, step, scratch, out, ties[tie_row:]
+            )
+            tie_row += num_ties[g]
+            if num_ties[g] < 0:
                 worst = FAILED
     if worst == FAILED:
         raise_python_error()
-    return worst == CANONICAL
+    return worst == CANONICAL, tie_row
 
 
 @in_place
@@ -103,28 +109,32 @@ def _fill_slots(
     reach: Reach,
     edges: OwnedEdges,
     subgraph: FieldGraph,
-    order: Int32s,
-    place: Int32s,
-    rank: Int32s,
+    labels: tuple[Int32s, Int32s, Int32s],
     stride: int,
+    scratch: tuple[Int32s, Int32s],
     slots: Int32s,
-    buffers: Int32s,
-    seen_by: Int32s,
-) -> bool:
-    """One graph's fields, for each node if `stride` is 0. False if Python raised an exception."""
+    ties: Int32s,
+) -> int:
+    """One graph's fields, for each node if `stride` is 0.
+
+    Return the rows of `ties` that were written, or -1 if Python raised an exception.
+    """
+    (order, place, rank), (buffers, seen_by) = labels, scratch
     k = slots.shape[1]
-    field, hops = buffers[:k], buffers[k : 2 * k]
-    nodes, colors = buffers[2 * k : 3 * k], buffers[3 * k :]
-    work = 0
+    room = k + 1  # The first node that the cut drops tells whether it splits a group.
+    field, hops = buffers[:room], buffers[room : 2 * room]
+    nodes, colors = buffers[2 * room : 3 * room], buffers[3 * room :]
+    work = tie_row = 0
     for f in range(len(slots)):
         work += k * k
         if work > _WORK_BETWEEN_SIGNAL_CHECKS:
             work = 0
             if not handle_signals(field[:0], field[:0]):
-                return False
+                return -1
         if len(place) >= OUTGROWS_CACHE and stride == 0:
             prefetch_search(reach, place, f, (order, seen_by))
-        count = assemble(reach, f * stride if stride else place[f], k, field, hops, seen_by)
+        found = assemble(reach, f * stride if stride else place[f], room, field, hops, seen_by)
+        count = min(found, k)
         nodes[0] = order[field[0]]
         slots[f, 0] = 2 * nodes[0]
         color = last_rank = 0
@@ -140,7 +150,13 @@ def _fill_slots(
             color_field(subgraph, colors, count)
             result = order_canonically(subgraph.graph, subgraph.partition, subgraph.workspace, True)
             if result == FAILED:
-                return False
+                return -1
             for i in range(count):
                 slots[f, i] = 2 * nodes[subgraph.partition.order[i]] + (slots[f, i] & 1)
-    return True
+        is_split = found > k and hops[k] == hops[k - 1] and rank[order[field[k]]] == last_rank
+        if is_split or color < count - 1:
+            split_hop = is_split * hops[k]
+            tie_row = list_ties(slots[f], colors, count, f * k, split_hop, ties, tie_row)
+            if split_hop == 1:
+                tie_row = list_dropped(reach, field[0], k - 1, order, rank, ties, tie_row)
+    return tie_row

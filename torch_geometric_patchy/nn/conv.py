@@ -1,5 +1,7 @@
 """`PatchyConv`."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import Parameter, functional
@@ -7,16 +9,19 @@ from torch_geometric.nn import Linear
 from torch_geometric.typing import Adj
 
 from ..arguments import check_flag, check_integer, check_optional_integer, check_probability
-from ..checks import check_edges, check_nodes
 from ..fields.builder import MAX_K
-from ..gather import select_slots, widened
-from ..patches import RELOAD, Patches, check_format, has_field_per_node, padded_index, patch_hops
+from ..patches.checks import check_edges, check_k, check_nodes
+from ..patches.depth import enter_layer, leave_layer
+from ..patches.format import Patches, has_field_per_node, padded_index, patch_hops
+from ..patches.gather import select_slots, widened
+from ..patches.ties import Ties, field_counts, shared_index
 from .edge_branch import EdgeBranch
-from .encoder import as_features
+from .encoder import as_edge_features, as_features, check_in_channels
 from .ops import neighbor_sum, slot_product
+from .ties_option import SHARED, TiesOption
 
 
-class PatchyConv(torch.nn.Module):
+class PatchyConv(TiesOption):
     r"""The convolution of `"Learning Convolutional Neural Networks for Graphs"
     <https://arxiv.org/abs/1605.05273>`_, over the fields that :class:`PatchySAN` adds.
 
@@ -26,7 +31,8 @@ class PatchyConv(torch.nn.Module):
         \left[ 1 \, \Vert \, \mathbf{e}_{f(i), f(j)} \right] + \mathbf{b},
 
     where :math:`f(i)` is the node in slot :math:`i` of field :math:`f`. Dummy slots add nothing,
-    and the second sum needs :obj:`edge_dim`.
+    and the second sum needs :obj:`edge_dim`. Slots that hop and label leave tied all hold the mean
+    of their group, so the output follows any renumbering of the nodes.
 
     Args:
         in_channels (int): Size of each input sample, or :obj:`-1` to take it from the first input.
@@ -53,6 +59,9 @@ class PatchyConv(torch.nn.Module):
             :obj:`normalize` nor :obj:`dropout` touches. (default: :obj:`False`)
         dropout (float, optional): The chance that a slot is left out in training.
             (default: :obj:`0.0`)
+        ties (str, optional): :obj:`"shared"` averages tied slots, and :obj:`"ordered"` keeps the
+            order that the transform gave them, as the paper does. If it is left out, loading a
+            checkpoint sets it to that of the checkpoint. (default: :obj:`"shared"`)
 
     Shapes:
         - **input:** node features :math:`(|\mathcal{V}|, F_{in})`, edge indices
@@ -85,8 +94,9 @@ class PatchyConv(torch.nn.Module):
         normalize: bool = False,
         root_weight: bool = False,
         dropout: float = 0.0,
+        ties: str = SHARED,
     ) -> None:
-        super().__init__()
+        super().__init__(ties)
         self.in_channels = (
             -1 if in_channels == -1 else check_integer("in_channels", in_channels, 1, also="-1")
         )
@@ -142,22 +152,30 @@ class PatchyConv(torch.nn.Module):
         self, x: Tensor, edge_index: Adj | None, patches: Patches, edge_attr: Tensor | None = None
     ) -> Tensor:
         r"""Runs the layer. :obj:`edge_index` lets it refuse the fields of another graph; pass
-        :obj:`None` to skip that check. :obj:`edge_attr` needs a positive :obj:`edge_dim`.
+        :obj:`None` to skip that check. :obj:`edge_attr` needs an :obj:`edge_dim`.
         """
-        x = self._checked_input(x, patches)
+        check_nodes(x, check_k(self.k, patches))
+        x, depth = enter_layer(x, patches)
+        x, edge_attr = self._features(x), as_edge_features(edge_attr, self.edge_dim)
         edge_index = check_edges(edge_index, patches)
-        index = padded_index(patches)
+        index, ties = padded_index(patches), self._ties_of(patches)
+        if ties is not None:
+            index = shared_index(index, ties, x.size(0))
 
         def by_field(rows: Tensor) -> Tensor:
             return rows if has_field_per_node(patches) else select_slots(rows, index[:, 0])
 
-        out = self._slot_term(_damp_shared(x, index) if self.normalize else x, index, patches)
+        rows = _damp_common(x, patches, index, ties) if self.normalize else x
+        out = self._slot_term(rows if ties is None else _with_means(rows, ties), index, patches)
         if self.edge_branch is not None:
-            out = out + self.edge_branch(edge_index, patches, edge_attr)
+            out = out + self.edge_branch(edge_index, patches, edge_attr, ties)
         if self.normalize or self.neighbors:
             if edge_index is None:
                 option = "normalize" if self.normalize else "neighbors"
-                raise ValueError(f"A layer with {option}=True needs 'edge_index', but it is None")
+                raise ValueError(
+                    f"A layer with {option}=True needs 'edge_index', or a batch of "
+                    f"PatchyLoader(neighbors=True), but it is None"
+                )
             source, target = edge_index.long()
             degree = _count(target, x.size(0), x.dtype)
             if self.normalize:
@@ -166,39 +184,34 @@ class PatchyConv(torch.nn.Module):
                 out = out + by_field(self._neighbor_term(x, source, target, degree))
         if self.lin_root is not None:
             out = out + self.lin_root(by_field(x))
-        return out if self.lin.bias is None else out + self.lin.bias.to(out.dtype)
+        if self.lin.bias is not None:
+            out = out + self.lin.bias.to(out.dtype)
+        return leave_layer(out, depth, patches)
 
-    def _checked_input(self, x: Tensor, patches: Patches) -> Tensor:
-        found = check_format(patches)["slots"].size(1)
-        if found != self.k:
-            raise ValueError(f"This layer has k={self.k}, but the fields have k={found}. {RELOAD}")
-        check_nodes(x, patches)
+    def _features(self, x: Tensor) -> Tensor:
         x = as_features(x, "x")
         if self.in_channels < 0:
             # PyG's lazy `Linear` takes its size from its first call.
             self.lin(x.new_empty(0, self._num_matrices * x.size(1)))
             self.lin.in_channels = self.lin.weight.size(1)
             self.in_channels = self.lin.in_channels // self._num_matrices
-        if x.size(1) != self.in_channels:
-            raise ValueError(
-                f"This layer has in_channels={self.in_channels}, but 'x' has {x.size(1)}"
-            )
+        check_in_channels(self.in_channels, x)
         return x
 
     def _slot_term(self, x: Tensor, index: Tensor, patches: Patches) -> Tensor:
-        weight = self.lin.weight
+        weight, hops = self.lin.weight, None
+        if self.attention or self.num_hops:
+            hops = patch_hops(patches).masked_fill(index == 0, -1)
         if self.training and self.dropout:
             index = index * (torch.rand(index.shape, device=index.device) >= self.dropout)
             weight = weight / (1 - self.dropout)
-        if self.mix is None and not self.num_hops and not self.attention:
+        if self.mix is None and hops is None:
             return slot_product(x, index, weight)
-        return self._shared_product(x, index, weight, patches)
+        return self._shared_product(x, index, weight, hops)
 
-    def _shared_product(self, x: Tensor, index: Tensor, weight: Tensor, patches: Patches) -> Tensor:
+    def _shared_product(self, x: Tensor, index: Tensor, weight: Tensor, hops: Any) -> Tensor:
         """The node term where slots share matrices or have weights of their own in each field."""
         scale = None
-        if self.attention or self.num_hops:
-            hops = patch_hops(patches)
         if self.lin_score is not None:
             scale = _softmax_within_hops(select_slots(self.lin_score(x), index).squeeze(2), hops)
         if self.num_hops:
@@ -246,9 +259,10 @@ class PatchyConv(torch.nn.Module):
             "normalize": False,
             "root_weight": False,
             "dropout": 0,
+            "ties": "shared",
         }
         options = "".join(
-            f", {name}={getattr(self, name)}"
+            f", {name}={getattr(self, name)!r}"
             for name, default in defaults.items()
             if getattr(self, name) != default
         )
@@ -263,9 +277,16 @@ def _count(ids: Tensor, size: int, dtype: torch.dtype) -> Tensor:
     return ones.new_zeros(size).index_add_(0, ids, ones.expand(ids.size(0))).unsqueeze(1)
 
 
-def _damp_shared(x: Tensor, index: Tensor) -> Tensor:
+def _with_means(x: Tensor, ties: Ties) -> Tensor:
+    """The rows that a `shared_index` points to: those of `x`, then the mean of each group."""
+    wide = widened(x)
+    means = neighbor_sum(wide, ties.node, ties.group, ties.shares(wide.dtype), ties.sizes.size(0))
+    return torch.cat([x, means[1:].to(x.dtype)])
+
+
+def _damp_common(x: Tensor, patches: Patches, index: Tensor, ties: Ties | None) -> Tensor:
     """Around a hub all fields hold the same few nodes, which would drown out the rest."""
-    fields = _count(index.flatten(), x.size(0) + 1, x.dtype)[1:]
+    fields = field_counts(patches, index, ties, widened(x[:0]).dtype).unsqueeze(1)
     return x * (index.size(1) / fields.clamp(min=index.size(1))).to(x.dtype)
 
 

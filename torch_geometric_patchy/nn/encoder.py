@@ -21,6 +21,30 @@ def as_features(value: Tensor, name: str) -> Tensor:
     return value.unsqueeze(1) if value.dim() == 1 else value
 
 
+def check_in_channels(in_channels: int, x: Tensor) -> None:
+    if x.size(1) != in_channels:
+        raise ValueError(f"This layer has in_channels={in_channels}, but 'x' has {x.size(1)}")
+
+
+def as_edge_features(edge_attr: Tensor | None, edge_dim: int | None) -> Tensor | None:
+    """What a layer with this `edge_dim` reads of `edge_attr`. At 0 that is nothing, by request."""
+    if edge_dim is None and edge_attr is not None:
+        raise ValueError(
+            "This layer has no 'edge_dim', so it would ignore 'edge_attr'. Set 'edge_dim' to the "
+            "number of edge features, or leave out 'edge_attr'."
+        )
+    if not edge_dim:
+        return None
+    values = None if edge_attr is None else as_features(edge_attr, "edge_attr")
+    if values is None or values.size(1) != edge_dim:
+        found = "None" if values is None else f"{values.size(1)} columns"
+        raise ValueError(
+            f"This layer has edge_dim={edge_dim}, but 'edge_attr' is {found}. For edges without "
+            f"features, use edge_dim=0."
+        )
+    return values
+
+
 def encoded_size(encoder: torch.nn.Module | None) -> int | None:
     """How many features an encoder returns, if it says so."""
     return getattr(encoder, "out_channels", getattr(encoder, "embedding_dim", None))

@@ -6,14 +6,14 @@ line is bound by memory, so eager mode never builds its large intermediate tenso
 
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from ..fields.jit import kernel
-from ..gather import select_slots
+from ..patches.eager import as_array, is_eager_cpu
+from ..patches.gather import select_slots
 
 _CHUNK_BYTES, _ROUND_ROWS = 1 << 22, 128
 _MIN_ONEDNN_SIZE = 4096
@@ -22,20 +22,7 @@ _HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(
 )
 
 
-def is_eager_cpu(x: Tensor) -> bool:
-    """Whether values can be read for free, and no tracer or transform is watching."""
-    return (
-        not torch.compiler.is_compiling()
-        and x.device.type == "cpu"
-        and type(x) in (Tensor, torch.nn.Parameter)
-        and not torch.jit.is_tracing()
-        and not torch._C._are_functorch_transforms_active()
-        and not torch._C._functorch.is_legacy_batchedtensor(x)
-        and torch.autograd.forward_ad._current_level < 0
-    )
-
-
-def _suits_kernel(x: Tensor) -> bool:
+def suits_kernel(x: Tensor) -> bool:
     return is_eager_cpu(x) and x.dtype in (torch.float32, torch.float64)
 
 
@@ -56,44 +43,46 @@ def _add_rows(
             into[c] += values[c] if scale is None else scale[e] * values[c]
 
 
-def _array(tensor: Tensor) -> NDArray[Any]:
-    return np.ascontiguousarray(tensor.numpy(force=True))
+def neighbor_sum(
+    x: Tensor, source: Tensor, target: Tensor, scale: Tensor | None = None, size: int | None = None
+) -> Tensor:
+    """Row `v` is the sum of `x[u]`, times `scale`, over the edges from `u` to `v`.
 
-
-def neighbor_sum(x: Tensor, source: Tensor, target: Tensor, scale: Tensor | None = None) -> Tensor:
-    """Row `v` is the sum of `x[u]`, times `scale`, over the edges from `u` to `v`."""
-    if _suits_kernel(x) and not (scale is not None and scale.requires_grad):
-        return _NeighborSum.apply(x, source, target, scale)
+    There are `size` rows, by default as many as in `x`.
+    """
+    size = x.size(0) if size is None else size
+    if suits_kernel(x) and not (scale is not None and scale.requires_grad):
+        return _NeighborSum.apply(x, source, target, scale, size)
     messages = x.index_select(0, source)
     messages = messages if scale is None else messages * scale.to(x.dtype).unsqueeze(1)
-    return torch.zeros_like(x).index_add_(0, target, messages)
+    return x.new_zeros(size, x.size(1)).index_add_(0, target, messages)
 
 
 class _NeighborSum(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, source: Tensor, target: Tensor, scale: Tensor | None
+        ctx: Any, x: Tensor, source: Tensor, target: Tensor, scale: Tensor | None, size: int
     ) -> Tensor:
         ctx.save_for_backward(source, target, scale)
-        out = x.new_zeros(x.shape)
+        ctx.num_inputs, out = len(x), x.new_zeros(size, x.size(1))
         _add_rows(
             out.numpy(),
-            _array(target),
-            _array(x),
-            _array(source),
-            None if scale is None else _array(scale),
+            as_array(target),
+            as_array(x),
+            as_array(source),
+            None if scale is None else as_array(scale),
         )
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
         source, target, scale = ctx.saved_tensors
-        return neighbor_sum(grad, target, source, scale), None, None, None
+        return neighbor_sum(grad, target, source, scale, ctx.num_inputs), None, None, None, None
 
 
 def slot_product(x: Tensor, index: Tensor, weight: Tensor) -> Tensor:
     """The rows of `x` at a `padded_index`, side by side, times a `[out, k * in]` weight."""
-    if _suits_kernel(x) and x.dtype == weight.dtype and not torch.is_autocast_enabled("cpu"):
+    if suits_kernel(x) and x.dtype == weight.dtype and not torch.is_autocast_enabled("cpu"):
         return _ChunkedProduct.apply(x, index, weight)
     return _plain_product(x, index, weight)
 
@@ -159,6 +148,6 @@ class _ChunkedProduct(torch.autograd.Function):
                 if needs_x:
                     spread = _linear(above, weight.t()).view(chunk.numel(), x.size(1))
                     _add_rows(
-                        grad_padded.numpy(), _array(chunk.flatten()), spread.numpy(), None, None
+                        grad_padded.numpy(), as_array(chunk.flatten()), spread.numpy(), None, None
                     )
         return grad_padded[1:], None, grad_weight

@@ -8,11 +8,18 @@ from torch import Tensor
 from torch.nn import Module
 from torch_geometric.typing import Adj
 
-from ..checks import check_nodes
-from ..patches import HEADER, RELOAD, Patches, check_format, graph_of_field, has_field_per_node
+from ..patches.checks import check_nodes
+from ..patches.depth import check_depth
+from ..patches.format import (
+    RELOAD,
+    Patches,
+    check_format,
+    graph_of_node,
+    has_field_per_node,
+    header_of,
+)
 from .conv import PatchyConv
-from .encoder import encoded_size
-from .stack import Stack
+from .stack import Stack, encoded_edge_dim
 
 
 class PatchyNet(Stack):
@@ -40,7 +47,7 @@ class PatchyNet(Stack):
         input_dropout (float, optional): Dropout on the input features. (default: :obj:`0.0`)
         slot_dropout (float, optional): The :obj:`dropout` of :class:`PatchyConv`.
             (default: :obj:`0.0`)
-        **kwargs: Other arguments of :class:`PatchyConv`, such as :obj:`neighbors`.
+        **kwargs: Other arguments of :class:`PatchyConv`, such as :obj:`neighbors` or :obj:`ties`.
 
     Example:
         >>> from torch_geometric.datasets import KarateClub
@@ -70,12 +77,7 @@ class PatchyNet(Stack):
         slot_dropout: float = 0.0,
         **kwargs: Any,
     ) -> None:
-        if edge_dim is None and edge_encoder is not None:
-            edge_dim = encoded_size(edge_encoder)
-            if edge_dim is None:
-                raise ValueError(
-                    "Set 'edge_dim' to the number of features that 'edge_encoder' returns"
-                )
+        edge_dim = encoded_edge_dim(edge_dim, edge_encoder)
         new_conv = partial(
             PatchyConv, hidden_channels, k=k, edge_dim=edge_dim, dropout=slot_dropout, **kwargs
         )
@@ -110,10 +112,11 @@ class PatchyNet(Stack):
                 f"PatchyNet needs one field per node. Use PatchySAN(width=None). {RELOAD}"
             )
         check_nodes(x, patches)
+        check_depth(len(self.convs) + (not self.pools), patches)
         edge_attr = self.encode_edges(edge_attr)
         return self.run(
             x,
             lambda conv, hidden: conv(hidden, edge_index, patches, edge_attr),
-            graph_of_field(patches) if batch is None else batch,
-            patches[HEADER].size(0),
+            graph_of_node(patches) if batch is None else batch,
+            header_of(patches).size(0),
         )

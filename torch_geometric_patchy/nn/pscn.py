@@ -7,10 +7,11 @@ from torch_geometric.nn.inits import reset
 from torch_geometric.typing import Adj
 
 from ..arguments import check_integer, check_optional_integer, check_probability
-from ..checks import check_edges, require
-from ..patches import FIELDS, HEADER, RELOAD, Patches, check_format, has_field_per_node
+from ..patches.checks import check_edges, require
+from ..patches.format import FIELDS, RELOAD, Patches, check_format, has_field_per_node, header_of
 from .conv import PatchyConv
 from .edge_branch import EdgeBranch
+from .encoder import as_edge_features
 
 _FIELD_FILTERS, _SEQUENCE_FILTERS, _SEQUENCE_SIZE, _DENSE = 16, 8, 10, 128
 
@@ -50,7 +51,7 @@ class PSCN(torch.nn.Module):
     ) -> None:
         super().__init__()
         self.width = check_integer("width", width, 1)
-        self.conv = PatchyConv(in_channels, _FIELD_FILTERS, k)
+        self.conv = PatchyConv(in_channels, _FIELD_FILTERS, k, ties="ordered")
         edge_dim = check_optional_integer("edge_dim", edge_dim, 0)
         self.edge_conv = (
             None if edge_dim is None else EdgeBranch(k, edge_dim, _FIELD_FILTERS, bias=True)
@@ -81,14 +82,14 @@ class PSCN(torch.nn.Module):
         batch: Tensor | None = None,
     ) -> Tensor:
         r"""Returns a row per graph. The fields know their graphs, so :obj:`batch` is not read."""
-        num_graphs = check_format(patches)[HEADER].size(0)
+        num_graphs = header_of(check_format(patches)).size(0)
         wrong_width = f"This PSCN needs the fields of PatchySAN(width={self.width}). {RELOAD}"
         if has_field_per_node(patches) or patches["slots"].size(0) != num_graphs * self.width:
             raise ValueError(wrong_width)
-        require((patches[HEADER][:, FIELDS] == self.width).all(), wrong_width)
+        require((header_of(patches)[:, FIELDS] == self.width).all(), wrong_width)
         out = self.conv(x, edge_index, patches)
         if self.edge_conv is not None:
-            out = torch.cat(
-                [out, self.edge_conv(check_edges(edge_index, patches), patches, edge_attr)], dim=1
-            )
+            values = as_edge_features(edge_attr, self.edge_conv.edge_dim)
+            of_edges = self.edge_conv(check_edges(edge_index, patches), patches, values)
+            out = torch.cat([out, of_edges], dim=1)
         return self.head(out.view(num_graphs, self.width, -1).transpose(1, 2))

@@ -1,30 +1,30 @@
-"""The network around a stack of convolutions, which `PatchyNet` shares with its baselines."""
+"""The network around a stack of convolutions, which our models share with their baselines."""
 
 from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
-from torch.nn import Dropout, Identity, Module, ModuleList, ReLU, Sequential, functional
+from torch.nn import GELU, Dropout, Identity, Module, ModuleList, ReLU, Sequential, functional
 from torch_geometric.nn import BatchNorm, Linear
 from torch_geometric.nn.inits import reset
 from torch_geometric.utils import scatter
 
 from ..arguments import check_choice, check_flag, check_integer, check_probability
-from ..gather import widened
+from ..patches.gather import select_rows, widened
 from .encoder import as_features, encoded_size
 
 _NORMS = {
     "batch": lambda channels: BatchNorm(channels, allow_single_element=True),
     "layer": torch.nn.LayerNorm,
 }
-_HEAD_DROPOUT = 0.2
 
 
 class Stack(Module):
     """A linear map, blocks of convolution, norm, ReLU and dropout, then a pool and a head.
 
-    Without a pool, the last convolution is the output. `new_conv` gets a layer's output size, and
-    `PatchyNet` describes the other arguments.
+    Without a pool, the last convolution is the output. `new_conv` gets a layer's output size.
+    `feed_forward` puts GELU, a linear map and a second norm in place of the ReLU. `PatchyNet` and
+    `RoleNet` describe the other arguments.
     """
 
     def __init__(
@@ -41,6 +41,10 @@ class Stack(Module):
         residual: bool = True,
         dropout: float = 0.0,
         input_dropout: float = 0.0,
+        *,
+        head_dropout: float = 0.2,
+        feed_forward: bool = False,
+        graph_mean: bool = False,
     ) -> None:
         super().__init__()
         if in_channels != -1:
@@ -64,13 +68,20 @@ class Stack(Module):
         num_blocks = num_layers if self.pools else num_layers - 1
         self.convs = ModuleList(new_conv(hidden_channels) for _ in range(num_blocks))
         self.norms = ModuleList(new_norm(hidden_channels) for _ in range(num_blocks))
+        square = hidden_channels, hidden_channels
+        if feed_forward:
+            self.feed_forwards = ModuleList(
+                Sequential(GELU(), Linear(*square), new_norm(hidden_channels)) for _ in self.convs
+            )
+        if check_flag("graph_mean", graph_mean):
+            self.graph_means = ModuleList(Linear(*square) for _ in self.convs)
         if self.pools:
             pooled = len(self.pools) * hidden_channels
             self.head: Module = Sequential(
                 new_norm(pooled),
                 Linear(pooled, 2 * hidden_channels),
                 ReLU(),
-                Dropout(_HEAD_DROPOUT),
+                Dropout(head_dropout),
                 Linear(2 * hidden_channels, out_channels),
             )
         else:
@@ -89,17 +100,33 @@ class Stack(Module):
         x: Tensor,
         convolve: Callable[[Module, Tensor], Tensor],
         batch: Tensor,
-        num_graphs: int,
+        num_graphs: int | None,
     ) -> Tensor:
         x = as_features(_encode(self.node_encoder, x), "x")
         x = self.lin(functional.dropout(x, self.input_dropout, self.training))
-        for conv, norm in zip(self.convs, self.norms, strict=True):
-            update = functional.dropout(norm(convolve(conv, x)).relu(), self.dropout, self.training)
+        for i, (conv, norm) in enumerate(zip(self.convs, self.norms, strict=True)):
+            update = convolve(conv, x)
+            if hasattr(self, "graph_means"):
+                mean = scatter(widened(x), batch, 0, num_graphs, "mean").to(x.dtype)
+                update = update + select_rows(self.graph_means[i](mean), batch)
+            update = norm(update)
+            update = (
+                self.feed_forwards[i](update) if hasattr(self, "feed_forwards") else update.relu()
+            )
+            update = functional.dropout(update, self.dropout, self.training)
             x = x + update if self.residual else update
         if not self.pools:
             return convolve(self.head, x)
         pooled = [scatter(widened(x), batch, 0, num_graphs, pool) for pool in self.pools]
         return self.head(torch.cat(pooled, 1).to(x.dtype))
+
+
+def encoded_edge_dim(edge_dim: int | None, edge_encoder: Module | None) -> int | None:
+    if edge_dim is None and edge_encoder is not None:
+        edge_dim = encoded_size(edge_encoder)
+        if edge_dim is None:
+            raise ValueError("Set 'edge_dim' to the number of features that 'edge_encoder' returns")
+    return edge_dim
 
 
 def _encode(encoder: Module | None, value: Tensor) -> Tensor:

@@ -11,8 +11,8 @@ from sklearn.neural_network import BernoulliRBM
 from torch_geometric.data import Data
 
 from ..arguments import check_integer
-from ..gather import gather_patch_edges
 from ..inputs import read_structure
+from ..patches import gather_patch_edges
 from ..transform import PatchySAN
 from .canvas import (
     SKY,

@@ -6,15 +6,31 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .fields.builder import Fields
-from .fields.jit import Int64s, kernel
-from .inputs import Structure
+from ..fields.builder import Fields
+from ..fields.jit import Int64s, kernel
+from ..inputs import Structure
+from .fingerprint import edge_hash
 
 Patches = dict[str, Tensor]
 
-# The version is part of a key, so checking it reads nothing from the device.
-HEADER = "graphs_v1"
-NODES, EDGES, FIELDS, LINKS, FEATURES, SPREAD, FINGERPRINT = range(7)
+# The version is part of a key, so checking it reads nothing from the device. Format 1 lacks the
+# ties and the roles, and with them the columns that count their rows.
+HEADER, _HEADER_1 = "graphs_v2", "graphs_v1"
+NODES, EDGES, FIELDS, LINKS, FEATURES, TIES, FINGERPRINT, TIE_LINKS, ROLES, ROLE_CODES = range(10)
+_COUNTED_BY = {
+    "slots": FIELDS,
+    "edges": EDGES,
+    "nodes": NODES,
+    "links": LINKS,
+    "ties": TIES,
+    "tie_links": TIE_LINKS,
+    "roles": ROLES,
+    "role_codes": ROLE_CODES,
+}
+_NAME_EDGES = ("links", "tie_links")
+
+# What only the batches of `PatchyLoader` have. They are never stored or collated.
+DEPTH, LOADED_EDGES, FIELD_COUNTS = "depth", "loaded_edges", "field_counts"
 
 RELOAD = "If the dataset was processed with other settings, load it with 'force_reload=True'."
 
@@ -23,19 +39,17 @@ RELOAD = "If the dataset was processed with other settings, load it with 'force_
 def new_header(
     node_ptr: Int64s, edge_ptr: Int64s, source: Int64s, target: Int64s, width: int, features: int
 ) -> Int64s:
-    header = np.empty((len(node_ptr) - 1, 7), np.int64)
+    header = np.empty((len(node_ptr) - 1, ROLE_CODES + 1), np.int64)
     for g in range(len(header)):
-        spread = fingerprint = 0
+        for column in range(header.shape[1]):
+            header[g, column] = 0
+        fingerprint = 0
         for e in range(edge_ptr[g], edge_ptr[g + 1]):
-            spread += (source[e] - target[e]) * (source[e] - target[e])
-            mixed = (source[e] << 32 | target[e]) * 0x2545F4914F6CDD1D + 1
-            mixed = (mixed ^ mixed >> 29) * 0x5851F42D4C957F2D
-            fingerprint += mixed ^ mixed >> 32
+            fingerprint += edge_hash(source[e], target[e])
         header[g, NODES] = node_ptr[g + 1] - node_ptr[g]
         header[g, EDGES] = edge_ptr[g + 1] - edge_ptr[g]
         header[g, FIELDS] = header[g, NODES] if width < 0 else width
-        header[g, LINKS], header[g, FEATURES] = 0, features
-        header[g, SPREAD], header[g, FINGERPRINT] = spread, fingerprint
+        header[g, FEATURES], header[g, FINGERPRINT] = features, fingerprint
     return header
 
 
@@ -50,12 +64,11 @@ def pack(structure: Structure, fields: Fields, width: int | None, features: int)
     }
     if width is not None:
         arrays["nodes"] = np.empty((structure.node_ptr[-1], 0), np.int32)
-    if fields.links is not None and fields.link_ptr is not None:
-        header[:, LINKS] = fields.link_ptr[1:] - fields.link_ptr[:-1]
-        arrays["links"] = fields.links
-        if structure.edge_ids is not None:
-            offsets = np.repeat(structure.edge_ptr[:-1], header[:, LINKS])
-            fields.links[:, 2] = structure.edge_ids[fields.links[:, 2] + offsets] - offsets
+    for name, (rows, counts) in fields.tables.items():
+        arrays[name], header[:, _COUNTED_BY[name]] = rows, counts
+        if structure.edge_ids is not None and name in _NAME_EDGES:
+            offsets = np.repeat(structure.edge_ptr[:-1], counts)
+            rows[:, 2] = structure.edge_ids[rows[:, 2] + offsets] - offsets
     patches = {key: torch.from_numpy(array) for key, array in arrays.items()}
     if structure.device.type != "cpu":
         patches = {key: value.to(structure.device) for key, value in patches.items()}
@@ -65,12 +78,9 @@ def pack(structure: Structure, fields: Fields, width: int | None, features: int)
 def slices_of(patches: Patches) -> dict[str, Tensor]:
     """Where each graph's part of each tensor starts, as PyG keeps it to split a collection."""
     header = patches[HEADER].cpu()
-    bounds = (
-        torch.cat([header.new_zeros(1, FEATURES), header[:, :FEATURES].cumsum(0)]).t().contiguous()
-    )
-    columns = {"slots": FIELDS, "edges": EDGES, "nodes": NODES, "links": LINKS}
+    bounds = torch.cat([header.new_zeros(1, header.size(1)), header.cumsum(0)]).t().contiguous()
     return {
-        key: bounds[columns[key]] if key != HEADER else torch.arange(len(header) + 1)
+        key: bounds[_COUNTED_BY[key]] if key != HEADER else torch.arange(len(header) + 1)
         for key in patches
     }
 
@@ -81,7 +91,7 @@ def check_format(patches: Patches | None) -> Patches:
             f"Expected the 'data.patches' that PatchySAN adds, got '{type(patches).__name__}'. "
             f"Give the dataset that transform. {RELOAD}"
         )
-    if HEADER not in patches:
+    if HEADER not in patches and _HEADER_1 not in patches:
         raise ValueError(
             "These fields have the format of a newer torch_geometric_patchy. Upgrade it, or load "
             "the dataset with 'force_reload=True'."
@@ -93,6 +103,11 @@ def check_format(patches: Patches | None) -> Patches:
     return patches
 
 
+def header_of(patches: Patches) -> Tensor:
+    """A row for each graph."""
+    return patches[HEADER if HEADER in patches else _HEADER_1]
+
+
 def has_field_per_node(patches: Patches) -> bool:
     return "nodes" not in patches
 
@@ -101,23 +116,22 @@ def num_nodes_of(patches: Patches) -> int:
     return patches["slots" if has_field_per_node(patches) else "nodes"].size(0)
 
 
-def _offsets(patches: Patches, counted: int, repeated: int, total: int) -> Tensor:
-    """For each of `total` items in column `repeated`, the sum of `counted` in earlier graphs."""
-    header = patches[HEADER]
+def offsets(patches: Patches, counted: int, key: str) -> Tensor:
+    """For each row of `patches[key]`, the sum of the column `counted` in earlier graphs."""
+    header = header_of(patches)
     before = header[:, counted].cumsum(0) - header[:, counted]
-    return before.repeat_interleave(header[:, repeated], output_size=total)
+    return before.repeat_interleave(header[:, _COUNTED_BY[key]], output_size=patches[key].size(0))
 
 
-def graph_of_field(patches: Patches) -> Tensor:
-    counts = patches[HEADER][:, FIELDS]
-    return torch.repeat_interleave(counts, output_size=patches["slots"].size(0))
+def graph_of_node(patches: Patches) -> Tensor:
+    return torch.repeat_interleave(header_of(patches)[:, NODES], output_size=num_nodes_of(patches))
 
 
 def padded_index(patches: Patches) -> Tensor:
     """`patch_index` plus 1, as int32: an index into a tensor whose first row is for dummies."""
     slots = patches["slots"]
-    offsets = (_offsets(patches, NODES, FIELDS, slots.size(0)) + 1).to(slots.dtype)
-    return (slots >> 1).add_(offsets.unsqueeze(1)).bitwise_and_(~(slots >> 31))
+    first_node = (offsets(patches, NODES, "slots") + 1).to(slots.dtype)
+    return (slots >> 1).add_(first_node.unsqueeze(1)).bitwise_and_(~(slots >> 31))
 
 
 def patch_index(patches: Patches) -> Tensor:
@@ -136,20 +150,20 @@ def patch_hops(patches: Patches) -> Tensor:
     return (slots & 1).cumsum(1).masked_fill(slots < 0, -1)
 
 
-def link_edges(patches: Patches) -> Tensor:
+def link_edges(patches: Patches, key: str = "links") -> Tensor:
     """For each edge inside each field: its column in `edge_index`."""
-    links = patches["links"]
-    return _offsets(patches, EDGES, LINKS, links.size(0)) + links[:, 2]
+    return offsets(patches, EDGES, key) + patches[key][:, 2]
 
 
-def link_sources(patches: Patches) -> Tensor:
-    """For each edge inside each field: its source's place in a flat `[fields, k]`."""
+def link_slots(patches: Patches) -> tuple[Tensor, Tensor]:
+    """For each edge inside each field: its source's and target's place in a flat `[fields, k]`."""
     if "links" not in patches:
         raise ValueError(f"These fields hold no edges. Use PatchySAN(edges=True). {RELOAD}")
     links, k = patches["links"], patches["slots"].size(1)
-    return _offsets(patches, FIELDS, LINKS, links.size(0)) * k + links[:, 0]
+    source = offsets(patches, FIELDS, "links") * k + links[:, 0]
+    return source, source + (links[:, 1] - links[:, 0] % k)
 
 
 def link_entries(patches: Patches) -> Tensor:
     """For each edge inside each field: its place in a flat `[fields, k, k]`."""
-    return link_sources(patches) * patches["slots"].size(1) + patches["links"][:, 1]
+    return link_slots(patches)[0] * patches["slots"].size(1) + patches["links"][:, 1]

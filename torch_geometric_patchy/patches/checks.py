@@ -6,23 +6,25 @@ from torch_geometric import EdgeIndex
 from torch_geometric.data import Data
 from torch_geometric.typing import Adj
 
-from .inputs import from_adjacency_matrix, is_adjacency_matrix, read_structure
-from .patches import (
+from ..inputs import check_edge_index, from_adjacency_matrix, is_adjacency_matrix, read_structure
+from .fingerprint import edges_match
+from .format import (
     EDGES,
     FEATURES,
     FINGERPRINT,
-    HEADER,
+    LOADED_EDGES,
     NODES,
     RELOAD,
-    SPREAD,
     Patches,
     check_format,
+    header_of,
     link_edges,
-    link_sources,
+    link_slots,
     new_header,
     num_nodes_of,
     padded_index,
 )
+from .ties import Ties, has_ties, read_ties, tie_link_members
 
 _TRANSFORM_LAST = (
     "Apply PatchySAN after every step that changes the graph, such as subgraph(), a sampler or "
@@ -30,21 +32,26 @@ _TRANSFORM_LAST = (
 )
 
 
-def require(holds: Tensor, message: str) -> None:
+def require(holds: Tensor | bool, message: str) -> None:
     """Raise at once where reading `holds` is free, and otherwise without waiting for the device."""
-    if torch.compiler.is_compiling() or holds.device.type != "cpu":
+    if isinstance(holds, Tensor) and (torch.compiler.is_compiling() or not holds.is_cpu):
         torch._assert_async(holds, message)
     elif not holds:
         raise ValueError(message)
 
 
-def check_nodes(x: Tensor | None, patches: Patches) -> None:
+def check_nodes(x: Tensor | None, patches: Patches | None) -> None:
+    if isinstance(x, tuple | list):
+        raise ValueError(
+            "'x' is a pair, as for a bipartite graph or for edges between two node types, but "
+            "fields need one set of nodes. Use a layer such as 'SAGEConv' for those edges."
+        )
     if x is None:
         raise ValueError(
             "'x' is None, but node features are needed. Add some with a transform such as "
             "'OneHotDegree', 'LocalDegreeProfile' or 'Constant' from torch_geometric.transforms."
         )
-    if x.size(0) == num_nodes_of(patches):
+    if patches is None or x.size(0) == num_nodes_of(patches):
         return
     counts = (
         f"'x' has {x.size(0)} rows, but the fields were made from {num_nodes_of(patches)} nodes."
@@ -57,29 +64,49 @@ def check_nodes(x: Tensor | None, patches: Patches) -> None:
     raise ValueError(f"{counts} {_TRANSFORM_LAST} {RELOAD}")
 
 
+def plain_edges(edges: Adj) -> tuple[Tensor, Tensor | None]:
+    """A layer's edges as an `edge_index`, and their values if they came as `adj_t`."""
+    values = None
+    if isinstance(edges, EdgeIndex):
+        edges = edges.as_tensor()
+    elif is_adjacency_matrix(edges):
+        edges, values = from_adjacency_matrix(edges)
+    check_edge_index(edges)
+    return edges, values
+
+
 def check_edges(edge_index: Adj | None, patches: Patches) -> Tensor | None:
-    """Compare the edge count, and a sum that sees renumbering but not batching or edge order."""
+    """Compare the edges with the fields' hash of them, which ignores only their order.
+
+    Return them as an `edge_index`. A batch of `PatchyLoader` brings its own.
+    """
     if edge_index is None:
-        return None
-    if isinstance(edge_index, EdgeIndex):
-        edge_index = edge_index.as_tensor()
-    elif is_adjacency_matrix(edge_index):
-        edge_index, _ = from_adjacency_matrix(edge_index)
-    if edge_index.dim() != 2 or edge_index.size(0) != 2:
-        raise ValueError(
-            f"'edge_index' must have shape [2, num_edges], got {list(edge_index.shape)}"
-        )
+        return patches.get(LOADED_EDGES)
+    edge_index, _ = plain_edges(edge_index)
     if edge_index.size(1) != patches["edges"].size(0):
         raise ValueError(
             f"'edge_index' has {edge_index.size(1)} edges, but the fields were made from a graph "
             f"with {patches['edges'].size(0)}. {_TRANSFORM_LAST} {RELOAD}"
         )
-    gaps = (edge_index[0] - edge_index[1]).long()
+    header = header_of(patches)
     require(
-        gaps.mul_(gaps).sum() == patches[HEADER][:, SPREAD].sum(),
+        edges_match(edge_index, header[:, NODES], header[:, FINGERPRINT], num_nodes_of(patches)),
         f"The fields were made from other edges than 'edge_index'. {_TRANSFORM_LAST}",
     )
     return edge_index
+
+
+def check_k(k: int, patches: Patches | None) -> Patches:
+    patches = check_format(patches)
+    found = patches["slots"].size(1)
+    if found != k:
+        raise ValueError(f"This layer has k={k}, but the fields have k={found}. {RELOAD}")
+    return patches
+
+
+def check_edge_rows(name: str, value: Tensor, num_edges: int) -> None:
+    if value.size(0) != num_edges:
+        raise ValueError(f"'{name}' has {value.size(0)} rows, but there are {num_edges} edges")
 
 
 def check_edge_order(edge_index: Tensor | None, patches: Patches, num_rows: int) -> None:
@@ -89,16 +116,27 @@ def check_edge_order(edge_index: Tensor | None, patches: Patches, num_rows: int)
             f"'edge_attr' has {num_rows} rows, but the fields were made from a graph with "
             f"{patches['edges'].size(0)} edges. {_TRANSFORM_LAST}"
         )
-    if edge_index is None:
-        return
-    links, k = patches["links"], patches["slots"].size(1)
-    nodes, edge = padded_index(patches).flatten() - 1, link_edges(patches)
-    source_slot = link_sources(patches)
-    target_slot = source_slot + (links[:, 1] - links[:, 0] % k)
-    same_source = edge_index[0].index_select(0, edge) == nodes.index_select(0, source_slot)
-    same_target = edge_index[1].index_select(0, edge) == nodes.index_select(0, target_slot)
+    if edge_index is not None:
+        nodes = padded_index(patches).flatten() - 1
+        source, target = (nodes.index_select(0, place) for place in link_slots(patches))
+        _check_ends(edge_index, link_edges(patches), source, target)
+
+
+def check_tie_link_order(edge_index: Tensor | None, patches: Patches, ties: Ties) -> None:
+    """The same for the edges between a root and its split group."""
+    if edge_index is not None:
+        member, leaves_root = tie_link_members(patches), patches["tie_links"][:, 1] == 1
+        field = ties.place.index_select(0, member) // patches["slots"].size(1)
+        root = padded_index(patches)[:, 0].index_select(0, field) - 1
+        other = ties.node.index_select(0, member)
+        source, target = root.where(leaves_root, other), other.where(leaves_root, root)
+        _check_ends(edge_index, link_edges(patches, "tie_links"), source, target)
+
+
+def _check_ends(edge_index: Tensor, edge: Tensor, source: Tensor, target: Tensor) -> None:
+    same_source = edge_index[0].index_select(0, edge) == source
     require(
-        (same_source & same_target).all(),
+        (same_source & (edge_index[1].index_select(0, edge) == target)).all(),
         "The edges were reordered after the fields were made. Apply PatchySAN after sort(), "
         "coalesce() or ToUndirected.",
     )
@@ -112,7 +150,7 @@ def check_patches(data: Data) -> None:
     """
     structure = read_structure(data)
     patches = check_format(data._store.get("patches"))
-    stored = patches[HEADER].numpy(force=True)
+    stored = header_of(patches).numpy(force=True)
     found = new_header(*structure[:4], -1, data.num_node_features)
     if len(stored) != len(found):
         raise ValueError(f"The fields were made from {len(stored)} graphs, not {len(found)}.")
@@ -129,5 +167,7 @@ def check_patches(data: Data) -> None:
             f"'pre_transform': pass 'use_node_attr=True', or use PatchySAN as 'transform'."
         )
     if "links" in patches:
-        edges = data._store.get("edge_index", data._store.get("adj_t"))
-        check_edge_order(check_edges(edges, patches), patches, len(structure.source))
+        edges = check_edges(data._store.get("edge_index", data._store.get("adj_t")), patches)
+        check_edge_order(edges, patches, len(structure.source))
+        if has_ties(patches):
+            check_tie_link_order(edges, patches, read_ties(patches))

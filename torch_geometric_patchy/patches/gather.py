@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch_geometric.typing import Adj
 
+from ..inputs import as_matrix
 from .checks import check_edge_order, check_edges, check_nodes, require
-from .inputs import as_matrix
-from .patches import Patches, check_format, link_edges, link_entries, padded_index
+from .format import Patches, check_format, link_edges, link_entries, padded_index
 
 
 def widened(x: Tensor) -> Tensor:
@@ -14,7 +14,7 @@ def widened(x: Tensor) -> Tensor:
     return x.float() if x.dtype in (torch.float16, torch.bfloat16) else x
 
 
-def _select_rows(x: Tensor, ids: Tensor) -> Tensor:
+def select_rows(x: Tensor, ids: Tensor) -> Tensor:
     """A row's gradient is a sum over all its copies, and a hub is in thousands of fields."""
     return (widened(x) if x.requires_grad else x).index_select(0, ids).to(x.dtype)
 
@@ -22,7 +22,7 @@ def _select_rows(x: Tensor, ids: Tensor) -> Tensor:
 def select_slots(x: Tensor, index: Tensor) -> Tensor:
     """Look up a `padded_index` in the rows of `x`."""
     padded = torch.cat([x.new_zeros(1, *x.shape[1:]), x])
-    return _select_rows(padded, index.flatten()).view(*index.shape, *x.shape[1:])
+    return select_rows(padded, index.flatten()).view(*index.shape, *x.shape[1:])
 
 
 def gather_patches(x: Tensor, patches: Patches) -> Tensor:
@@ -80,4 +80,4 @@ def gather_patch_edges(
 def link_attributes(edge_index: Tensor | None, patches: Patches, edge_attr: Tensor) -> Tensor:
     """For each edge inside each field: its row of `edge_attr`."""
     check_edge_order(edge_index, patches, edge_attr.size(0))
-    return _select_rows(as_matrix(edge_attr), link_edges(patches))
+    return select_rows(as_matrix(edge_attr), link_edges(patches))
