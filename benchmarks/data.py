@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch_geometric.data import Data
-from torch_geometric.datasets import TUDataset
+from torch_geometric.datasets import ZINC, HeterophilousGraphDataset, Planetoid, TUDataset
 from torch_geometric.utils import to_undirected
 
 ROOT = Path(os.environ.get("PATCHY_DATA", "data"))
@@ -14,6 +14,18 @@ ROOT = Path(os.environ.get("PATCHY_DATA", "data"))
 
 def tu(name: str) -> TUDataset:
     return TUDataset(str(ROOT / "tu"), name)
+
+
+def zinc(split: str) -> ZINC:
+    return ZINC(str(ROOT / "ZINC"), subset=True, split=split)
+
+
+def cora() -> Data:
+    return Planetoid(str(ROOT / "planetoid"), "Cora")[0]
+
+
+def heterophilous(name: str) -> Data:
+    return HeterophilousGraphDataset(str(ROOT / "heterophilous"), name)[0]
 
 
 def sample(name: str, count: int) -> list[Data]:

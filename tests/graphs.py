@@ -94,7 +94,7 @@ def renumber(data, seed):
 
 
 def inputs(data, model=None):
-    """The arguments of `model`, which gets `edge_attr` only if some part of it has an `edge_dim`."""
+    """The arguments of `model`, which gets `edge_attr` only if a part of it has an `edge_dim`."""
     dims = [0] if model is None else [getattr(part, "edge_dim", None) for part in model.modules()]
     edge_attr = data.edge_attr if any(dim is not None for dim in dims) else None
     return data.x, data.edge_index, data._store.get("patches"), edge_attr

@@ -72,8 +72,6 @@ def test_it_serves_role_layers(num_layers, edge_dim):
     )
     assert_exact(model, data, loader)
     assert_exact(model, data, loader, lambda m, d: m(*inputs(d, m), edge_weight=d.edge_weight))
-    with pytest.raises(ValueError, match="graph_mean=False"):
-        assert_exact(RoleNet(3, 8, 1, 2, 6), data, loader)
 
 
 def test_it_serves_the_node_recipe():

@@ -40,7 +40,7 @@ def percent(scores: dict[str, Any]) -> str:
     return f"{100 * scores['mean']:.1f} ± {100 * deviation(scores):.1f}"
 
 
-def _gap(difference: dict[str, Any]) -> str:
+def gap(difference: dict[str, Any]) -> str:
     return f"{100 * difference['mean']:+.1f} ± {100 * difference['stderr']:.1f}"
 
 
@@ -52,7 +52,7 @@ def print_tables(found: dict[str, dict[str, Any]]) -> None:
     print(markdown_table({"data set": list(found), **scores}), end="\n\n")
     gaps = {
         f"minus {model}": [
-            _gap(r["patchy"]["differences"][model]) if model in r else "" for r in found.values()
+            gap(r["patchy"]["differences"][model]) if model in r else "" for r in found.values()
         ]
         for model in MODELS[1:]
     }

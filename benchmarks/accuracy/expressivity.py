@@ -20,8 +20,8 @@ from .common import percent, run
 # A field this large holds any graph here whole.
 WHOLE = {"k": 200, "width": 1}
 MODELS = {
-    "patchy": named_model("patchy"),
-    "patchy without the edge branch": named_model("patchy", edge_dim=None),
+    "patchy": named_model("patchy", ties="ordered"),
+    "patchy without the edge branch": named_model("patchy", edge_dim=None, ties="ordered"),
     "pscn, one field of k=200": named_model("pscn", **WHOLE),
     "gin": named_model("gin"),
 }

@@ -3,7 +3,7 @@ import platform
 
 import torch
 
-from . import datasets, gpu, layer, shapes, startup
+from . import datasets, gpu, layer, roles, shapes, startup
 
 SECTIONS = {
     section.__name__: section
@@ -17,6 +17,9 @@ SECTIONS = {
         startup.startup,
         layer.layer,
         layer.edge_branch,
+        roles.role_layer,
+        roles.role_memory,
+        roles.role_transform,
         layer.collation,
         datasets.labelings,
         gpu.gpu,

@@ -21,7 +21,7 @@ from .timing import seconds, show, threads
 RECIPE = {"neighbors": True, "normalize": True, "root_weight": True, "dropout": 0.15}
 
 
-def _milliseconds(steps: dict[str, Callable[[], Tensor]], rounds: int = 8) -> dict[str, float]:
+def milliseconds(steps: dict[str, Callable[[], Tensor]], rounds: int = 8) -> dict[str, float]:
     """Median times. The steps take turns, so that a drifting machine treats them alike."""
     times: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(rounds):
@@ -36,11 +36,11 @@ def _milliseconds(steps: dict[str, Callable[[], Tensor]], rounds: int = 8) -> di
     return {name: float(np.median(values)) for name, values in times.items()}
 
 
-def _leaf(*shape: int, device: torch.device | None = None) -> Tensor:
+def leaf(*shape: int, device: torch.device | None = None) -> Tensor:
     return torch.randn(shape, device=device, requires_grad=True)
 
 
-def _fresh(function: Callable[..., Tensor], *inputs: object) -> Tensor:
+def fresh(function: Callable[..., Tensor], *inputs: object) -> Tensor:
     """Call on inputs without gradients, so that no step pays for adding to old ones."""
     for value in inputs:
         if isinstance(value, Tensor):
@@ -55,16 +55,17 @@ def batch_of(name: str, count: int) -> Batch:
 def layer_times(batch: Batch, c: int, rounds: int = 8) -> dict[str, str]:
     """The layer and its peers with `c` channels, on the device of `batch`."""
     edges, device = batch.edge_index, batch.edge_index.device
-    leaf = partial(_leaf, device=device)
-    x = leaf(batch.num_nodes, c)
+    new = partial(leaf, device=device)
+    x = new(batch.num_nodes, c)
     calls = {
         "PatchyConv": (PatchyConv(c, c).to(device), x, edges, batch.patches),
+        "ordered ties": (PatchyConv(c, c, ties="ordered").to(device), x, edges, batch.patches),
         "as in compare": (PatchyConv(c, c, **RECIPE).to(device), x, edges, batch.patches),
-        "bare product": (torch.mm, leaf(len(x), 10 * c), leaf(10 * c, c)),
+        "bare product": (torch.mm, new(len(x), 10 * c), new(10 * c, c)),
         "GCNConv": (GCNConv(c, c).to(device), x, edges),
         "ChebConv(K=3)": (ChebConv(c, c, 3).to(device), x, edges),
     }
-    times = _milliseconds({key: partial(_fresh, *call) for key, call in calls.items()}, rounds)
+    times = milliseconds({key: partial(fresh, *call) for key, call in calls.items()}, rounds)
     return {key: f"{time:.2f}" for key, time in times.items()}
 
 
@@ -100,19 +101,18 @@ def edge_branch() -> None:
         batch = PatchySAN(k, edges=True)(Batch.from_data_list(sample(name, 128)))
         conv = PatchyConv(32, 32, k, edge_dim)
         inputs = (
-            _leaf(batch.num_nodes, 32),
+            leaf(batch.num_nodes, 32),
             batch.edge_index,
             batch.patches,
-            _leaf(batch.num_edges, edge_dim),
+            leaf(batch.num_edges, edge_dim),
         )
         forms = {
             "dense": partial(_forced, conv, False),
             "sparse": partial(_forced, conv, True),
             "as chosen": conv,
+            "ordered ties": PatchyConv(32, 32, k, edge_dim, ties="ordered"),
         }
-        times = _milliseconds(
-            {key: partial(_fresh, form, *inputs) for key, form in forms.items()}, 2
-        )
+        times = milliseconds({key: partial(fresh, form, *inputs) for key, form in forms.items()}, 2)
         rows.append(
             {
                 "128 graphs of": name,
@@ -131,6 +131,7 @@ def collation() -> None:
         variants = {
             "default": {},
             "edges=True": {"edges": True},
+            "k=24, roles=True": {"k": 24, "roles": True},
             "width=30, edges=True": {"width": 30, "edges": True},
         }
         datasets = {

@@ -1,10 +1,8 @@
 """The transform on large generated graphs: time, memory and limits."""
 
-import multiprocessing
 import resource
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from torch_geometric_patchy import PatchySAN
 from torch_geometric_patchy.fields import solver
 from torch_geometric_patchy.viz.canvas import save
 
+from .memory import in_new_process, peak_megabytes, status_bytes
 from .timing import seconds, show
 
 Edges = np.ndarray
@@ -81,28 +80,12 @@ def shuffled(edges: Edges) -> Data:
     )
 
 
-def _memory(key: str) -> int:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(key))
-
-
 def _peak_memory(edges: Edges, options: dict[str, bool]) -> float:
-    """Megabytes above the input, in a process that has no freed memory to reuse."""
     data, transform = (
         Data(edge_index=torch.from_numpy(edges), num_nodes=int(edges.max()) + 1),
         PatchySAN(**options),
     )
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = _memory("VmRSS")
-    transform(data)
-    return (_memory("VmHWM") - before) / 1e6
-
-
-def _in_new_process(function: Callable[..., object], *arguments: object) -> object:
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__])
-    with ProcessPoolExecutor(1, context) as pool:
-        return pool.submit(function, *arguments).result()
+    return peak_megabytes(partial(transform, data))
 
 
 def scaling() -> None:
@@ -113,7 +96,7 @@ def scaling() -> None:
         graphs = [shuffled(make(size)) for size in sizes]
         times = [seconds(partial(transform, graph)) for graph in graphs]
         memory = [
-            _in_new_process(_peak_memory, graph.edge_index.numpy(), {}) for graph in graphs[2:]
+            in_new_process(_peak_memory, graph.edge_index.numpy(), {}) for graph in graphs[2:]
         ]
         ax.loglog(sizes, times, marker=marker, label=name, linewidth=1)
         rows.append(
@@ -127,7 +110,7 @@ def scaling() -> None:
             }
         )
     show("Randomly numbered graphs that need no search", rows)
-    with_edges = _in_new_process(_peak_memory, graphs[3].edge_index.numpy(), {"edges": True})
+    with_edges = in_new_process(_peak_memory, graphs[3].edge_index.numpy(), {"edges": True})
     print(f"\nThe random graph of 1M nodes and 3M edges with edges=True: {with_edges:.0f} MB")
     ax.loglog(sizes, np.array(sizes) * 1e-7, "k:", label="linear")
     ax.set(xlabel="nodes", ylabel="seconds", title="PatchySAN(k=10), one thread")
@@ -155,7 +138,7 @@ def search() -> None:
 
 def _past_the_limit() -> str:
     data = shuffled(_lattice(1_000_000, circular=True))
-    resource.setrlimit(resource.RLIMIT_AS, (_memory("VmSize") + 10**9, resource.RLIM_INFINITY))
+    resource.setrlimit(resource.RLIMIT_AS, (status_bytes("VmSize") + 10**9, resource.RLIM_INFINITY))
     resource.setrlimit(resource.RLIMIT_CPU, (60, resource.RLIM_INFINITY))
     exact, start = PatchySAN(), time.perf_counter()
     try:
@@ -168,7 +151,7 @@ def _past_the_limit() -> str:
 
 
 def limit() -> None:
-    print(f"\nA torus of 1M nodes, capped at 1 GB and 60 s: {_in_new_process(_past_the_limit)}")
+    print(f"\nA torus of 1M nodes, capped at 1 GB and 60 s: {in_new_process(_past_the_limit)}")
 
 
 def many_calls() -> None:
@@ -182,5 +165,5 @@ def many_calls() -> None:
         for graph in graphs:
             transform(graph)
         solver._remembered.cache_clear()
-        resident.append(_memory("VmRSS") / 1e6)
+        resident.append(status_bytes("VmRSS") / 1e6)
     print(f"\nMemory grew by {resident[-1] - resident[9]:.1f} MB from call 100,000 to 1,000,000")

@@ -148,8 +148,8 @@ def test_chunked_product_equals_the_plain_one(rows, dtype, monkeypatch):
         torch.randn(40, rows, dtype=dtype).t(),
     )
     results = []
-    for product in (ops.slot_product, ops._plain_product):
-        out = product(x, index, weight)
+    for multiply in (ops.slot_product, ops._plain_product):
+        out = multiply(x, index, weight)
         results.append((out, *torch.autograd.grad(out.mul_(2), (x, weight), above)))
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
 

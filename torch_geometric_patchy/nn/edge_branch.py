@@ -6,11 +6,11 @@ from torch.nn import functional
 from torch_geometric.nn import Linear
 
 from ..patches.checks import check_edge_order, check_tie_link_order
-from ..patches.eager import is_eager_cpu
-from ..patches.format import Patches, link_entries
-from ..patches.gather import link_attributes, widened
-from ..patches.tied_links import tied_link_edges, tied_links
-from ..patches.ties import Ties
+from ..patches.eager import is_eager, is_eager_cpu
+from ..patches.format import Patches, link_edges, link_entries, link_slots
+from ..patches.gather import select_rows, widened
+from ..patches.ties import Ties, tie_link_members
+from .tie_blocks import Blocks, LinkBlocks, block_means, blocks_of
 
 # Measured costs in multiplications: of a dense entry, of moving a link's input and output channel,
 # and of one small product.
@@ -36,58 +36,58 @@ class EdgeBranch(torch.nn.Module):
         ties: Ties | None = None,
     ) -> Tensor:
         """`edge_attr` is what `as_edge_features` returned."""
-        if ties is not None:
-            return self._with_ties(edge_index, patches, edge_attr, ties)
         entry, num_fields = link_entries(patches), patches["slots"].size(0)
-        present = self.lin.weight.new_zeros(num_fields * self.k**2).index_fill_(0, entry, 1)
-        out = self._of_presence(present, num_fields)
-        if edge_attr is None:
+        blocks = None if ties is None else blocks_of(ties, num_fields, self.k)
+        weight, pairs = self.lin.weight, self.k * self.k
+        present = weight.new_zeros(num_fields * pairs, 1).index_fill_(0, entry, 1)
+        present = present if blocks is None else block_means(present, blocks)
+        out = functional.linear(present.view(num_fields, pairs), weight[:, :pairs], self.lin.bias)
+        if edge_attr is not None:
+            check_edge_order(edge_index, patches, edge_attr.size(0))
+            out = self._add_features(out, patches, edge_attr, entry, blocks)
+        if ties is None or (is_eager(entry) and len(patches["tie_links"]) == 0):
             return out
-        values = link_attributes(edge_index, patches, edge_attr)
-        if is_eager_cpu(values) and self._sparse_is_faster(len(entry), num_fields):
-            return self._add_by_pair(out, entry, values)
-        return self._add_dense(out, _summed(values, entry, present.size(0)))
+        if edge_attr is not None:
+            check_tie_link_order(edge_index, patches, ties)
+        return out + self._of_split_groups(patches, edge_attr, ties)
 
-    def _with_ties(
-        self, edge_index: Tensor | None, patches: Patches, edge_attr: Tensor | None, ties: Ties
+    def _add_features(
+        self, out: Tensor, patches: Patches, edge_attr: Tensor, entry: Tensor, blocks: Blocks | None
     ) -> Tensor:
-        dtype, num_fields = self.lin.weight.dtype, patches["slots"].size(0)
-        links = tied_links(patches, ties, torch.promote_types(dtype, torch.float32))
-        block = links.block_of_cell()
+        edge, num_fields, pairs = link_edges(patches), out.size(0), self.k * self.k
+        if is_eager_cpu(edge_attr) and self._sparse_is_faster(len(entry), num_fields):
+            if blocks is None:
+                return self._add_by_pair(out, edge_attr, edge, entry)
+            spread = LinkBlocks(*link_slots(patches), blocks)
+            if self._sparse_is_faster(int(spread.counts.sum()), num_fields):
+                link, entry, divisor = spread.cells()
+                return self._add_by_pair(out, edge_attr, edge.index_select(0, link), entry, divisor)
+        dense = _summed(select_rows(edge_attr, edge), entry, num_fields * pairs)
+        dense = dense if blocks is None else block_means(dense, blocks)
+        weight = self.lin.weight[:, pairs:]
+        return out + dense.view(num_fields, pairs * self.edge_dim) @ weight.t()
 
-        def block_means(parts: Tensor) -> Tensor:
-            return _summed(parts, links.cell, block.size(0)).index_select(0, block)
-
-        out = self._of_presence(block_means(links.presence).to(dtype), num_fields)
-        if edge_attr is None:
-            return out
-        check_edge_order(edge_index, patches, edge_attr.size(0))
-        check_tie_link_order(edge_index, patches, ties)
-        parts = widened(edge_attr).index_select(0, tied_link_edges(patches))
-        parts = parts * links.share.unsqueeze(1)
-        if is_eager_cpu(parts):
-            rows, columns = links.block_shapes()
-            cells = rows * columns * (links.share > 0)
-            if self._sparse_is_faster(int(cells.sum()), num_fields):
-                link = torch.repeat_interleave(cells)
-                step, width = (
-                    torch.arange(len(link)) - (cells.cumsum(0) - cells)[link],
-                    columns[link],
-                )
-                entry = links.cell[link] + step // width * self.k + step % width
-                return self._add_by_pair(
-                    out, entry, parts.index_select(0, link).to(edge_attr.dtype)
-                )
-        return self._add_dense(out, block_means(parts).to(edge_attr.dtype))
-
-    def _of_presence(self, present: Tensor, num_fields: int) -> Tensor:
-        pairs = self.k * self.k
-        weight = self.lin.weight[:, :pairs]
-        return functional.linear(present.view(num_fields, pairs), weight, self.lin.bias)
-
-    def _add_dense(self, out: Tensor, cells: Tensor) -> Tensor:
-        weight = self.lin.weight[:, self.k * self.k :]
-        return out + cells.view(out.size(0), weight.size(1)) @ weight.t()
+    def _of_split_groups(self, patches: Patches, edge_attr: Tensor | None, ties: Ties) -> Tensor:
+        """A split group's slots hold the mean of all its members' edges to and from the root."""
+        (num_fields, k), weight = patches["slots"].shape, self.lin.weight
+        dtype = torch.promote_types(weight.dtype, torch.float32)
+        member, leaves_root = tie_link_members(patches), patches["tie_links"][:, 1]
+        ends, ones = 2 * member + leaves_root, member.new_ones(member.size(0), 1, dtype=dtype)
+        # Parallel edges are present once, and their features add up.
+        values = 1 / _summed(ones, ends, 2 * ties.place.size(0)).index_select(0, ends)
+        table = weight[:, : k * k].view(-1, k, k, 1)
+        if edge_attr is not None:
+            features = widened(edge_attr).index_select(0, link_edges(patches, "tie_links"))
+            values = torch.cat([values, features], 1)
+            table = torch.cat([table, weight[:, k * k :].view(-1, k, k, self.edge_dim)], 3)
+        values = values * ties.shares(dtype).index_select(0, member).unsqueeze(1)
+        side = 2 * (ties.place.index_select(0, member) // k) + leaves_root
+        means = _summed(values, side, 2 * num_fields).view(num_fields, 2, 1, values.size(1))
+        is_member = ties.is_split & (ties.group > 0)
+        in_group = is_member.new_zeros(num_fields * k).scatter(0, ties.place, is_member)
+        cells = (means * in_group.view(num_fields, 1, k, 1)).to(weight.dtype)
+        table = torch.stack([table[:, :, 0], table[:, 0]], 1)
+        return functional.linear(cells.flatten(1), table.flatten(1))
 
     def _sparse_is_faster(self, num_links: int, num_fields: int) -> bool:
         pairs, out_channels = self.k * self.k, self.lin.out_channels
@@ -95,18 +95,30 @@ class EdgeBranch(torch.nn.Module):
         per_link = self.edge_dim * (out_channels + _INPUT_COST) + out_channels * _OUTPUT_COST
         return num_links > 0 and num_links * per_link + pairs * _PAIR_COST < dense
 
-    def _add_by_pair(self, out: Tensor, entry: Tensor, values: Tensor) -> Tensor:
+    def _add_by_pair(
+        self,
+        out: Tensor,
+        edge_attr: Tensor,
+        edge: Tensor,
+        entry: Tensor,
+        divisor: Tensor | None = None,
+    ) -> Tensor:
         """One product for each pair of slots, over just the fields that have an edge there."""
+        if len(entry) == 0:
+            return out
         pairs = self.k * self.k
         pair, order = (entry % pairs).int().sort(stable=True)
         used, counts = pair.unique_consecutive(return_counts=True)
         weight = self.lin.weight[:, pairs:]
         matrices = weight.t().reshape(pairs, self.edge_dim, -1).index_select(0, used).unbind()
-        groups = values.index_select(0, order).split(counts.tolist())
+        values = select_rows(edge_attr, edge.index_select(0, order))
+        if divisor is not None:
+            values = values.div_(divisor.index_select(0, order).unsqueeze(1).to(values.dtype))
+        groups = values.split(counts.tolist())
         products = torch.cat(
             [group @ matrix for group, matrix in zip(groups, matrices, strict=True)]
         )
-        return out.index_add(0, entry[order] // pairs, products)
+        return out.index_add(0, entry.index_select(0, order) // pairs, products)
 
 
 def _summed(values: Tensor, entry: Tensor, size: int) -> Tensor:

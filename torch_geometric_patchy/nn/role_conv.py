@@ -107,10 +107,12 @@ class RoleConv(torch.nn.Module):
         masks, thresholds = _TESTS.to(codes.device, non_blocking=True)
         codes = codes.unsqueeze(1)
         answers = (codes & masks >= thresholds).to(self.lin_role.weight.dtype)
-        learned = widened(self.lin_weight(functional.gelu(self.lin_role(answers))))
+        learned = widened(self.lin_weight(functional.silu(self.lin_role(answers))))
         is_near = (part_of(codes, HOP) <= 1).to(learned.dtype)
         bound = is_near * (_NEAR_BOUND - _FAR_BOUND) + _FAR_BOUND
-        return learned.add(is_near, alpha=math.atanh(1 / _NEAR_BOUND)).tanh() * bound
+        # This is `bound * tanh(learned + start)`. On the CPU, a sigmoid is several times faster.
+        doubled = torch.add(is_near * (2 * math.atanh(1 / _NEAR_BOUND)), learned, alpha=2)
+        return torch.addcmul(-bound, doubled.sigmoid(), 2 * bound)
 
     def forward(
         self,

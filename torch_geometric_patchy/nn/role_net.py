@@ -10,7 +10,7 @@ from torch_geometric.typing import Adj
 
 from ..patches.checks import check_nodes
 from ..patches.depth import check_depth
-from ..patches.format import DEPTH, Patches, check_format, graph_of_node, header_of
+from ..patches.format import Patches, check_format, graph_of_node, header_of
 from .role_conv import RoleConv
 from .stack import Stack, encoded_edge_dim
 
@@ -38,11 +38,8 @@ class RoleNet(Stack):
         norm (str, optional): :obj:`"batch"`, :obj:`"layer"` or :obj:`None`.
             (default: :obj:`"batch"`)
         residual (bool, optional): Whether each block adds to its input. (default: :obj:`True`)
-        dropout (float, optional): Dropout on each block's output and in the head.
-            (default: :obj:`0.0`)
+        dropout (float, optional): Dropout on each block's output. (default: :obj:`0.0`)
         input_dropout (float, optional): Dropout on the input features. (default: :obj:`0.0`)
-        graph_mean (bool, optional): Whether each block also sees the mean of the graph's nodes.
-            (default: if there is a :obj:`pool`)
 
     Example:
         >>> from torch_geometric.datasets import KarateClub
@@ -68,7 +65,6 @@ class RoleNet(Stack):
         residual: bool = True,
         dropout: float = 0.0,
         input_dropout: float = 0.0,
-        graph_mean: bool | None = None,
     ) -> None:
         edge_dim = encoded_edge_dim(edge_dim, edge_encoder)
         super().__init__(
@@ -84,9 +80,7 @@ class RoleNet(Stack):
             residual,
             dropout,
             input_dropout,
-            head_dropout=dropout,
             feed_forward=True,
-            graph_mean=bool(pool) if graph_mean is None else graph_mean,
         )
 
     def forward(
@@ -105,11 +99,6 @@ class RoleNet(Stack):
         check_nodes(x, None if patches is None else check_format(patches))
         check_depth(len(self.convs) + (not self.pools), patches)
         if patches is not None:
-            if DEPTH in patches and hasattr(self, "graph_means"):
-                raise ValueError(
-                    "A batch of PatchyLoader is a part of a graph, and so has another mean. Use "
-                    "RoleNet(pool=None, graph_mean=False)."
-                )
             batch = graph_of_node(patches) if batch is None else batch
             num_graphs = header_of(patches).size(0) if num_graphs is None else num_graphs
         elif batch is None:

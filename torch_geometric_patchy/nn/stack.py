@@ -10,21 +10,22 @@ from torch_geometric.nn.inits import reset
 from torch_geometric.utils import scatter
 
 from ..arguments import check_choice, check_flag, check_integer, check_probability
-from ..patches.gather import select_rows, widened
+from ..patches.gather import widened
 from .encoder import as_features, encoded_size
 
 _NORMS = {
     "batch": lambda channels: BatchNorm(channels, allow_single_element=True),
     "layer": torch.nn.LayerNorm,
 }
+_HEAD_DROPOUT = 0.2
 
 
 class Stack(Module):
     """A linear map, blocks of convolution, norm, ReLU and dropout, then a pool and a head.
 
     Without a pool, the last convolution is the output. `new_conv` gets a layer's output size.
-    `feed_forward` puts GELU, a linear map and a second norm in place of the ReLU. `PatchyNet` and
-    `RoleNet` describe the other arguments.
+    `feed_forward` puts GELU, a linear map and a second norm in place of the ReLU, and the head
+    then needs no hidden layer. `PatchyNet` describes the other arguments.
     """
 
     def __init__(
@@ -42,9 +43,7 @@ class Stack(Module):
         dropout: float = 0.0,
         input_dropout: float = 0.0,
         *,
-        head_dropout: float = 0.2,
         feed_forward: bool = False,
-        graph_mean: bool = False,
     ) -> None:
         super().__init__()
         if in_channels != -1:
@@ -73,17 +72,13 @@ class Stack(Module):
             self.feed_forwards = ModuleList(
                 Sequential(GELU(), Linear(*square), new_norm(hidden_channels)) for _ in self.convs
             )
-        if check_flag("graph_mean", graph_mean):
-            self.graph_means = ModuleList(Linear(*square) for _ in self.convs)
         if self.pools:
             pooled = len(self.pools) * hidden_channels
-            self.head: Module = Sequential(
-                new_norm(pooled),
-                Linear(pooled, 2 * hidden_channels),
-                ReLU(),
-                Dropout(head_dropout),
-                Linear(2 * hidden_channels, out_channels),
-            )
+            hidden = []
+            if not feed_forward:
+                hidden = [Linear(pooled, 2 * hidden_channels), ReLU(), Dropout(_HEAD_DROPOUT)]
+            last = Linear(2 * hidden_channels if hidden else pooled, out_channels)
+            self.head: Module = Sequential(new_norm(pooled), *hidden, last)
         else:
             self.head = new_conv(out_channels)
 
@@ -105,11 +100,7 @@ class Stack(Module):
         x = as_features(_encode(self.node_encoder, x), "x")
         x = self.lin(functional.dropout(x, self.input_dropout, self.training))
         for i, (conv, norm) in enumerate(zip(self.convs, self.norms, strict=True)):
-            update = convolve(conv, x)
-            if hasattr(self, "graph_means"):
-                mean = scatter(widened(x), batch, 0, num_graphs, "mean").to(x.dtype)
-                update = update + select_rows(self.graph_means[i](mean), batch)
-            update = norm(update)
+            update = norm(convolve(conv, x))
             update = (
                 self.feed_forwards[i](update) if hasattr(self, "feed_forwards") else update.relu()
             )

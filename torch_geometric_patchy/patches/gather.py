@@ -63,7 +63,8 @@ def gather_patch_edges(
     if edge_attr is None:
         present = torch.zeros(num_fields * k * k, device=entry.device).index_fill_(0, entry, 1)
         return present.view(num_fields, k, k, 1)
-    values = link_attributes(edge_index, patches, edge_attr)
+    check_edge_order(edge_index, patches, edge_attr.size(0))
+    values = select_rows(as_matrix(edge_attr), link_edges(patches))
     out = values.new_zeros(num_fields * k * k, values.size(1))
     if values.is_floating_point() or values.is_complex():
         out = out.index_add_(0, entry, values)
@@ -75,9 +76,3 @@ def gather_patch_edges(
             "be another code. Embed them first, or remove the parallel edges.",
         )
     return out.view(num_fields, k, k, values.size(1))
-
-
-def link_attributes(edge_index: Tensor | None, patches: Patches, edge_attr: Tensor) -> Tensor:
-    """For each edge inside each field: its row of `edge_attr`."""
-    check_edge_order(edge_index, patches, edge_attr.size(0))
-    return select_rows(as_matrix(edge_attr), link_edges(patches))

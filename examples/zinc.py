@@ -1,0 +1,68 @@
+"""Train `RoleNet` on the 12,000 molecules of ZINC's subset, and print the validation MAE.
+
+The data is from Irwin et al. (2012), Gómez-Bombarelli et al. (2018) and Dwivedi et al. (2020).
+"""
+
+import argparse
+import time
+
+import torch
+from torch_geometric.data import Batch
+from torch_geometric.datasets import ZINC
+from torch_geometric.loader import DataLoader
+
+from torch_geometric_patchy import PatchySAN, RoleNet
+from torch_geometric_patchy.training import Muon
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--root", default="data/ZINC")
+parser.add_argument("--epochs", type=int, default=100)
+parser.add_argument("--seed", type=int, default=0)
+args = parser.parse_args()
+
+start = time.perf_counter()
+torch.manual_seed(args.seed)
+transform = PatchySAN(k=24, roles=True)
+train, validation = (
+    list(transform.transform_dataset(ZINC(args.root, subset=True, split=split)))
+    for split in ("train", "val")
+)
+loader = DataLoader(train, batch_size=128, shuffle=True, drop_last=True)
+held_out = Batch.from_data_list(validation)
+
+atoms, bonds = torch.nn.Embedding(28, 64), torch.nn.Embedding(4, 8)
+model = RoleNet(64, 64, 4, 1, node_encoder=atoms, edge_encoder=bonds, pool=["sum", "mean"])
+
+# Muon is for the matrices inside the network. Embeddings, biases and the output go to AdamW.
+matrices, others = [], []
+for name, parameter in model.named_parameters():
+    is_inner = parameter.dim() == 2 and len(parameter) > 1 and "encoder" not in name
+    (matrices if is_inner else others).append(parameter)
+optimizers = [
+    Muon(matrices, lr=0.01, weight_decay=0.05),
+    torch.optim.AdamW(others, lr=0.01, weight_decay=0.0, fused=True),
+]
+steps = args.epochs * len(loader)
+schedules = [torch.optim.lr_scheduler.LinearLR(each, 1.0, 0.0, steps) for each in optimizers]
+
+
+def errors(batch: Batch) -> torch.Tensor:
+    out = model(batch.x, batch.edge_index, batch.patches, batch.edge_attr, batch.batch)
+    return (out.squeeze(1) - batch.y).abs()
+
+
+for epoch in range(args.epochs):
+    # Batch statistics are noise that helps at first. The last tenth trains with fixed ones.
+    model.train(epoch < 0.9 * args.epochs)
+    for batch in loader:
+        model.zero_grad()
+        error = errors(batch)
+        # The square hurries the few cage molecules along, whose targets are far from the rest.
+        (error + 0.2 * (error - 1).relu().square()).mean().backward()
+        for each in (*optimizers, *schedules):
+            each.step()
+    model.eval()
+    with torch.no_grad():
+        error, seconds = errors(held_out), time.perf_counter() - start
+    scores = f"median error {error.median():.4f}, MAE {error.mean():.4f}"
+    print(f"Epoch {epoch + 1}, {seconds:.0f} s, validation: {scores}", flush=True)

@@ -1,0 +1,5 @@
+"""Training a network."""
+
+from .muon import Muon
+
+__all__ = ["Muon"]
