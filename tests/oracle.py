@@ -146,4 +146,5 @@ def role_codes(graph, root, k):
         | is_hub(v) << 19
         | sum(1 << 17 + size for size in rings[v])
         for v, hop in hops.items()
+        if hop <= math.isqrt(k)
     }

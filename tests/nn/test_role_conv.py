@@ -284,6 +284,7 @@ def test_other_forms_of_the_edges(data):
         torch.testing.assert_close(conv(sparse.x, sparse.adj_t, patches), expected)
 
 
+@torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True)
 def test_compile_and_export_without_stored_roles(data):
     torch.compiler.reset()
     model, other = RoleNet(8, 8, 2, 2, pool=None).eval(), featured(nx.wheel_graph(30), 8)

@@ -46,6 +46,12 @@ def size_class(count: int) -> int:
     return size
 
 
+def size_range(size: int) -> str:
+    """The counts of a `size_class`, in words."""
+    largest = _EXACT_COUNTS << max(0, size - _EXACT_COUNTS)
+    return str(size) if size <= _EXACT_COUNTS else f"{largest // 2 + 1}-{largest}"
+
+
 def role_tests() -> list[tuple[int, int]]:
     """A layer reads a role through these questions: is `code & mask` at least `threshold`?
 

@@ -161,6 +161,8 @@ def _fill_members(
     """Write fields from the root `start` on, until it is time to look for signals."""
     first, senders, repeats, first_receiver, receivers = graph
     heard_from, num_nodes, last_row = field.heard_from, len(first) - 1, row
+    # Farther nodes only close rings. In molecules they would be two in five of the layer's terms.
+    hop_bits, last_hop = packed(HOP, 1 << HOP[1]), packed(HOP, int(k**0.5))
     for root in range(start, num_nodes):
         if row > last_row + _MEMBERS_BETWEEN_SIGNAL_CHECKS:
             return root, row
@@ -187,6 +189,8 @@ def _fill_members(
                 members[row, ROOT], members[row, NODE], members[row, ROLE] = root, node, code
                 row += 1
         for slot in range(1 + degree, size):
+            if field.code[slot] & hop_bits > last_hop:
+                break
             node = field.node[slot]
             members[row, ROOT], members[row, NODE] = root, node
             members[row, ROLE] = field.code[slot] | packed(RETURNS, heard_from[node] == root + 1)

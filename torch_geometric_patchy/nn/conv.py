@@ -13,7 +13,7 @@ from ..fields.builder import MAX_K
 from ..patches.checks import check_edges, check_k, check_nodes
 from ..patches.depth import enter_layer, leave_layer
 from ..patches.format import Patches, has_field_per_node, padded_index, patch_hops
-from ..patches.gather import select_slots, widened
+from ..patches.gather import select_slots, sum_rows, widened
 from ..patches.ties import Ties, field_counts, shared_index
 from .edge_branch import EdgeBranch
 from .encoder import as_edge_features, as_features, check_in_channels
@@ -274,7 +274,7 @@ class PatchyConv(TiesOption):
 def _count(ids: Tensor, size: int, dtype: torch.dtype) -> Tensor:
     """How often each id occurs, as a column."""
     ones = widened(ids.new_ones(1, dtype=dtype))
-    return ones.new_zeros(size).index_add_(0, ids, ones.expand(ids.size(0))).unsqueeze(1)
+    return sum_rows(ones.expand(ids.size(0)), ids, size).unsqueeze(1)
 
 
 def _with_means(x: Tensor, ties: Ties) -> Tensor:

@@ -8,7 +8,7 @@ from torch_geometric.nn import Linear
 from ..patches.checks import check_edge_order, check_tie_link_order
 from ..patches.eager import is_eager, is_eager_cpu
 from ..patches.format import Patches, link_edges, link_entries, link_slots
-from ..patches.gather import select_rows, widened
+from ..patches.gather import select_rows, sum_rows, widened
 from ..patches.ties import Ties, tie_link_members
 from .tie_blocks import Blocks, LinkBlocks, block_means, blocks_of
 
@@ -62,7 +62,7 @@ class EdgeBranch(torch.nn.Module):
             if self._sparse_is_faster(int(spread.counts.sum()), num_fields):
                 link, entry, divisor = spread.cells()
                 return self._add_by_pair(out, edge_attr, edge.index_select(0, link), entry, divisor)
-        dense = _summed(select_rows(edge_attr, edge), entry, num_fields * pairs)
+        dense = sum_rows(select_rows(edge_attr, edge), entry, num_fields * pairs)
         dense = dense if blocks is None else block_means(dense, blocks)
         weight = self.lin.weight[:, pairs:]
         return out + dense.view(num_fields, pairs * self.edge_dim) @ weight.t()
@@ -74,7 +74,7 @@ class EdgeBranch(torch.nn.Module):
         member, leaves_root = tie_link_members(patches), patches["tie_links"][:, 1]
         ends, ones = 2 * member + leaves_root, member.new_ones(member.size(0), 1, dtype=dtype)
         # Parallel edges are present once, and their features add up.
-        values = 1 / _summed(ones, ends, 2 * ties.place.size(0)).index_select(0, ends)
+        values = 1 / sum_rows(ones, ends, 2 * ties.place.size(0)).index_select(0, ends)
         table = weight[:, : k * k].view(-1, k, k, 1)
         if edge_attr is not None:
             features = widened(edge_attr).index_select(0, link_edges(patches, "tie_links"))
@@ -82,7 +82,7 @@ class EdgeBranch(torch.nn.Module):
             table = torch.cat([table, weight[:, k * k :].view(-1, k, k, self.edge_dim)], 3)
         values = values * ties.shares(dtype).index_select(0, member).unsqueeze(1)
         side = 2 * (ties.place.index_select(0, member) // k) + leaves_root
-        means = _summed(values, side, 2 * num_fields).view(num_fields, 2, 1, values.size(1))
+        means = sum_rows(values, side, 2 * num_fields).view(num_fields, 2, 1, values.size(1))
         is_member = ties.is_split & (ties.group > 0)
         in_group = is_member.new_zeros(num_fields * k).scatter(0, ties.place, is_member)
         cells = (means * in_group.view(num_fields, 1, k, 1)).to(weight.dtype)
@@ -119,7 +119,3 @@ class EdgeBranch(torch.nn.Module):
             [group @ matrix for group, matrix in zip(groups, matrices, strict=True)]
         )
         return out.index_add(0, entry.index_select(0, order) // pairs, products)
-
-
-def _summed(values: Tensor, entry: Tensor, size: int) -> Tensor:
-    return values.new_zeros(size, *values.shape[1:]).index_add_(0, entry, values)

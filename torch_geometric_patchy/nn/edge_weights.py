@@ -16,13 +16,15 @@ def as_weights(edge_weight: Tensor, num_edges: int) -> Tensor:
     return edge_weight.flatten()
 
 
-def degree_scale(edge_index: Tensor, weight: Tensor | None, like: Tensor) -> Tensor:
-    """For each row of `like`: the degree to the power -1/2, or 0 where the degree is.
+def degree_scale(
+    edge_index: Tensor, weight: Tensor | None, size: int, dtype: torch.dtype
+) -> Tensor:
+    """For each node: the degree to the power -1/2, or 0 where the degree is.
 
     The degree includes one self-loop, which has the mean weight of the node's own loops, or else 1.
     """
     source, target = edge_index.long()
-    zeros, is_link = like.new_zeros(like.size(0)), (source != target).to(like.dtype)
+    zeros, is_link = source.new_zeros(size, dtype=dtype), (source != target).to(dtype)
     if weight is None:
         return (zeros.scatter_add_(0, target, is_link) + 1).rsqrt()
     links, loops, num_loops = (

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from ..fields.jit import kernel
 from ..patches.eager import as_array, is_eager_cpu
-from ..patches.gather import select_slots
+from ..patches.gather import select_slots, sum_rows
 
 _CHUNK_BYTES, _ROUND_ROWS = 1 << 22, 128
 _MIN_ONEDNN_SIZE = 4096
@@ -55,7 +55,7 @@ def neighbor_sum(
         return _NeighborSum.apply(x, source, target, scale, size)
     messages = x.index_select(0, source)
     messages = messages if scale is None else messages * scale.to(x.dtype).unsqueeze(1)
-    return x.new_zeros(size, x.size(1)).index_add_(0, target, messages)
+    return sum_rows(messages, target, size)
 
 
 class _NeighborSum(torch.autograd.Function):

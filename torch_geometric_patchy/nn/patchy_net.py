@@ -47,6 +47,8 @@ class PatchyNet(Stack):
         input_dropout (float, optional): Dropout on the input features. (default: :obj:`0.0`)
         slot_dropout (float, optional): The :obj:`dropout` of :class:`PatchyConv`.
             (default: :obj:`0.0`)
+        feed_forward (bool, optional): Whether blocks and head are those of :class:`RoleNet`.
+            (default: :obj:`False`)
         **kwargs: Other arguments of :class:`PatchyConv`, such as :obj:`neighbors` or :obj:`ties`.
 
     Example:
@@ -75,6 +77,7 @@ class PatchyNet(Stack):
         dropout: float = 0.0,
         input_dropout: float = 0.0,
         slot_dropout: float = 0.0,
+        feed_forward: bool = False,
         **kwargs: Any,
     ) -> None:
         edge_dim = encoded_edge_dim(edge_dim, edge_encoder)
@@ -94,6 +97,7 @@ class PatchyNet(Stack):
             residual,
             dropout,
             input_dropout,
+            feed_forward=feed_forward,
         )
 
     def forward(

@@ -13,7 +13,7 @@ from .conv import PatchyConv
 from .edge_branch import EdgeBranch
 from .encoder import as_edge_features
 
-_FIELD_FILTERS, _SEQUENCE_FILTERS, _SEQUENCE_SIZE, _DENSE = 16, 8, 10, 128
+_FIELD_FILTERS, _SEQUENCE_FILTERS, _SEQUENCE_SIZE = 16, 8, 10
 
 
 class PSCN(torch.nn.Module):
@@ -30,6 +30,7 @@ class PSCN(torch.nn.Module):
         edge_dim (int, optional): Adds the paper's second branch, on the edge tensor, which joins
             the first before the dense layer. See :class:`PatchyConv`. (default: :obj:`None`)
         dropout (float, optional): Dropout after the dense layer. (default: :obj:`0.5`)
+        hidden_channels (int, optional): The size of the dense layer. (default: :obj:`128`)
 
     Example:
         >>> from torch_geometric.datasets import KarateClub
@@ -48,6 +49,7 @@ class PSCN(torch.nn.Module):
         edge_dim: int | None = None,
         *,
         dropout: float = 0.5,
+        hidden_channels: int = 128,
     ) -> None:
         super().__init__()
         self.width = check_integer("width", width, 1)
@@ -57,15 +59,16 @@ class PSCN(torch.nn.Module):
             None if edge_dim is None else EdgeBranch(k, edge_dim, _FIELD_FILTERS, bias=True)
         )
         branches, size = 1 if edge_dim is None else 2, min(_SEQUENCE_SIZE, width)
+        dense = check_integer("hidden_channels", hidden_channels, 1)
         self.head = Sequential(
             ReLU(),
             Conv1d(branches * _FIELD_FILTERS, branches * _SEQUENCE_FILTERS, size, groups=branches),
             ReLU(),
             Flatten(),
-            Linear(branches * _SEQUENCE_FILTERS * (width - size + 1), _DENSE),
+            Linear(branches * _SEQUENCE_FILTERS * (width - size + 1), dense),
             ReLU(),
             Dropout(check_probability("dropout", dropout)),
-            Linear(_DENSE, check_integer("out_channels", out_channels, 1)),
+            Linear(dense, check_integer("out_channels", out_channels, 1)),
         )
 
     def reset_parameters(self) -> None:

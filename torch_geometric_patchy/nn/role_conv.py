@@ -1,6 +1,6 @@
 """`RoleConv`."""
 
-import math
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,22 +10,15 @@ from torch_geometric.typing import Adj
 
 from ..arguments import check_flag, check_integer, check_optional_integer
 from ..fields.builder import MAX_K
-from ..fields.role_codes import HOP, part_of, role_tests
-from ..inputs import is_adjacency_matrix
-from ..patches.checks import check_edge_rows, check_edges, check_k, check_nodes, plain_edges
+from ..patches.checks import check_k, check_nodes
 from ..patches.depth import enter_layer, leave_layer
 from ..patches.format import Patches
 from ..patches.gather import widened
-from ..patches.roles import Roles, found_roles, stored_roles
-from .edge_weights import as_weights, degree_scale, member_weights
-from .encoder import as_edge_features, as_features, check_in_channels
+from .encoder import as_features, check_in_channels
+from .role_graph import NUM_TESTS, RoleGraph, RoleInputs, read_role_graph, role_inputs
 from .role_sum import role_sum
 
-_TESTS = torch.tensor(role_tests(), dtype=torch.int32, device="cpu").t().contiguous()
-_ROLE_CHANNELS = 32
-# Unbounded weights by role would grow to undo the weight decay on `lin`, and overfit few labels.
-_NEAR_BOUND, _FAR_BOUND = 1.2, 0.2
-_INITIAL_SPREAD = 0.3
+_ROLE_CHANNELS, _INITIAL_SPREAD = 32, 0.3
 
 
 class RoleConv(torch.nn.Module):
@@ -39,7 +32,8 @@ class RoleConv(torch.nn.Module):
         \odot \mathbf{W} \mathbf{x}_j + \mathbf{b}
 
     The field :math:`\mathcal{F}(i)` is the root :math:`i`, all its neighbors, and as many further
-    whole hops as fit in :obj:`k` nodes. The role :math:`r_{i,j}` says where :math:`j` stands in it:
+    whole hops as fit in :obj:`k` nodes, up to the hop :math:`\sqrt{k}`.
+    The role :math:`r_{i,j}` says where :math:`j` stands in it:
     its hop, its parents and peers, and the rings through :math:`i` that it lies on. A small network
     :math:`\mathbf{k}` turns a role into a weight for each channel. The degrees :math:`\hat{d}` are
     those of :class:`~torch_geometric.nn.conv.GCNConv`. Where no edge joins :math:`j` to :math:`i`,
@@ -83,7 +77,7 @@ class RoleConv(torch.nn.Module):
         self.edge_dim = check_optional_integer("edge_dim", edge_dim, 0)
 
         self.lin = Linear(in_channels, out_channels, bias=False, weight_initializer="glorot")
-        self.lin_role = torch.nn.Linear(_TESTS.size(1), _ROLE_CHANNELS)
+        self.lin_role = torch.nn.Linear(NUM_TESTS, _ROLE_CHANNELS)
         self.lin_weight = torch.nn.Linear(_ROLE_CHANNELS, out_channels)
         self.lin_edge = Linear(edge_dim, out_channels, bias=False) if edge_dim else None
         self.bias = Parameter(torch.empty(out_channels)) if check_flag("bias", bias) else None
@@ -104,21 +98,19 @@ class RoleConv(torch.nn.Module):
 
         Where the network gives 0, they are those of GCN: 1 for the root and its neighbors, else 0.
         """
-        masks, thresholds = _TESTS.to(codes.device, non_blocking=True)
-        codes = codes.unsqueeze(1)
-        answers = (codes & masks >= thresholds).to(self.lin_role.weight.dtype)
-        learned = widened(self.lin_weight(functional.silu(self.lin_role(answers))))
-        is_near = (part_of(codes, HOP) <= 1).to(learned.dtype)
-        bound = is_near * (_NEAR_BOUND - _FAR_BOUND) + _FAR_BOUND
+        return self._weights(role_inputs(codes, self.lin_role.weight.dtype))
+
+    def _weights(self, roles: RoleInputs) -> Tensor:
+        learned = widened(self.lin_weight(functional.silu(self.lin_role(roles.answers))))
         # This is `bound * tanh(learned + start)`. On the CPU, a sigmoid is several times faster.
-        doubled = torch.add(is_near * (2 * math.atanh(1 / _NEAR_BOUND)), learned, alpha=2)
-        return torch.addcmul(-bound, doubled.sigmoid(), 2 * bound)
+        share = torch.add(roles.doubled_start, learned, alpha=2).sigmoid()
+        return torch.addcmul(roles.lowest, share, roles.lowest, value=-2)
 
     def forward(
         self,
         x: Tensor,
         edge_index: Adj | None,
-        patches: Patches | None = None,
+        patches: Patches | RoleGraph | None = None,
         edge_attr: Tensor | None = None,
         edge_weight: Tensor | None = None,
     ) -> Tensor:
@@ -126,32 +118,34 @@ class RoleConv(torch.nn.Module):
         layers that get the same edges. As in :class:`~torch_geometric.nn.conv.GCNConv`, the weights
         may also be the third argument, or the values of a sparse :obj:`edge_index`.
         """
-        if isinstance(patches, Tensor) and patches.dim() == 1 and edge_weight is None:
-            patches, edge_weight = None, patches
-        check_nodes(x, None if patches is None else check_k(self.k, patches))
-        x, depth = enter_layer(x, patches)
-        x = self._features(x)
-        if edge_index is not None and is_adjacency_matrix(edge_index):
-            edge_index, edge_attr, edge_weight = _with_values(edge_index, edge_attr, edge_weight)
-        edge_attr = as_edge_features(edge_attr, self.edge_dim)
-        edge_index, roles = self._structure(edge_index, patches, x.size(0))
-        if edge_index is None:
-            edge_index = _edges_of(roles, edge_attr, edge_weight)
-        if edge_attr is not None:
-            check_edge_rows("edge_attr", edge_attr, edge_index.size(1))
-
-        projected = self.lin(x)
-        hidden, member_weight = widened(projected), None
-        if edge_weight is not None:
-            edge_weight = as_weights(edge_weight, edge_index.size(1)).to(hidden.dtype)
-            member_weight = member_weights(roles.members, edge_index, edge_weight, x.size(0))
-        scale = degree_scale(edge_index, edge_weight, hidden)
-        table = self.role_weights(roles.codes)
-        out = role_sum(hidden, table, roles.members, scale, member_weight, self.bias)
+        graph = patches
+        if not isinstance(graph, RoleGraph):
+            if isinstance(patches, Tensor) and patches.dim() == 1 and edge_weight is None:
+                patches, edge_weight = None, patches
+            graph = self.read_graph(x, edge_index, patches, edge_attr, edge_weight)
+        x, depth = enter_layer(x, graph.patches)
+        projected = self.lin(self._features(x))
+        hidden, table = widened(projected), self._weights(graph.roles)
+        out = role_sum(hidden, table, graph.members, graph.scale, graph.member_weight, self.bias)
         if self.lin_edge is not None:
-            table = self.lin_edge(edge_attr)
-            out = out + role_sum(hidden, table, _as_members(edge_index), scale, edge_weight)
-        return leave_layer(out.to(projected.dtype), depth, patches)
+            table = self.lin_edge(graph.edge_attr)
+            out = role_sum(hidden, table, graph.edges, graph.scale, graph.edge_weight, out)
+        return leave_layer(out.to(projected.dtype), depth, graph.patches)
+
+    def read_graph(
+        self,
+        x: Tensor,
+        edges: Adj | None,
+        patches: Any,
+        edge_attr: Tensor | None,
+        weight: Tensor | None,
+    ) -> RoleGraph:
+        """What `forward` makes of its arguments. Like layers may all take it as their `patches`."""
+        check_nodes(x, None if patches is None else check_k(self.k, patches))
+        dtype = self.lin_role.weight.dtype
+        return read_role_graph(
+            x.size(0), edges, patches, edge_attr, weight, self.k, self.edge_dim, dtype
+        )
 
     def _features(self, x: Tensor) -> Tensor:
         x = as_features(x, "x")
@@ -161,47 +155,6 @@ class RoleConv(torch.nn.Module):
         check_in_channels(self.in_channels, x)
         return x
 
-    def _structure(
-        self, edges: Adj | None, patches: Patches | None, num_nodes: int
-    ) -> tuple[Tensor | None, Roles]:
-        if patches is not None:
-            return check_edges(edges, patches), stored_roles(patches, self.k)
-        if edges is None:
-            raise ValueError("'edge_index' is None, so 'patches' with stored roles are needed")
-        edge_index, _ = plain_edges(edges)
-        return edge_index, found_roles(edge_index, num_nodes, self.k)
-
     def __repr__(self) -> str:
         edges = "" if self.edge_dim is None else f", edge_dim={self.edge_dim}"
         return f"{type(self).__name__}({self.in_channels}, {self.out_channels}, k={self.k}{edges})"
-
-
-def _with_values(
-    adj_t: Adj, edge_attr: Tensor | None, edge_weight: Tensor | None
-) -> tuple[Tensor, Tensor | None, Tensor | None]:
-    """A sparse matrix's values are weights if they are numbers, and features if they are rows."""
-    edge_index, values = plain_edges(adj_t)
-    if values is None:
-        return edge_index, edge_attr, edge_weight
-    if values.dim() == 1:
-        return edge_index, edge_attr, values if edge_weight is None else values * edge_weight
-    if edge_attr is not None:
-        raise ValueError("Both the values of the sparse matrix and 'edge_attr' are edge features")
-    return edge_index, values, edge_weight
-
-
-def _as_members(edge_index: Tensor) -> Tensor:
-    """Each edge as a member of its target's field, with a role of its own."""
-    source, target = edge_index.int()
-    ids = torch.arange(source.size(0), dtype=source.dtype, device=source.device)
-    return torch.stack([target, source, ids], 1)
-
-
-def _edges_of(roles: Roles, edge_attr: Tensor | None, edge_weight: Tensor | None) -> Tensor:
-    """Edges with the right degrees: the members that are not neighbors become self-loops."""
-    if edge_attr is not None or edge_weight is not None:
-        raise ValueError("'edge_attr' and 'edge_weight' need 'edge_index', but it is None")
-    root, node, role = roles.members.long().unbind(1)
-    return torch.stack(
-        [node.where(part_of(roles.codes, HOP).index_select(0, role) == 1, root), root]
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -40,6 +41,8 @@ class RoleNet(Stack):
         residual (bool, optional): Whether each block adds to its input. (default: :obj:`True`)
         dropout (float, optional): Dropout on each block's output. (default: :obj:`0.0`)
         input_dropout (float, optional): Dropout on the input features. (default: :obj:`0.0`)
+        feed_forward (bool, optional): If :obj:`False`, blocks and head are those of
+            :class:`PatchyNet`. (default: :obj:`True`)
 
     Example:
         >>> from torch_geometric.datasets import KarateClub
@@ -65,6 +68,7 @@ class RoleNet(Stack):
         residual: bool = True,
         dropout: float = 0.0,
         input_dropout: float = 0.0,
+        feed_forward: bool = True,
     ) -> None:
         edge_dim = encoded_edge_dim(edge_dim, edge_encoder)
         super().__init__(
@@ -80,7 +84,7 @@ class RoleNet(Stack):
             residual,
             dropout,
             input_dropout,
-            feed_forward=True,
+            feed_forward=feed_forward,
         )
 
     def forward(
@@ -103,10 +107,11 @@ class RoleNet(Stack):
             num_graphs = header_of(patches).size(0) if num_graphs is None else num_graphs
         elif batch is None:
             batch, num_graphs = torch.zeros(x.size(0), dtype=torch.long, device=x.device), 1
-        edge_attr = self.encode_edges(edge_attr)
+        first: Any = self.convs[0] if self.convs else self.head
+        graph = first.read_graph(x, edge_index, patches, self.encode_edges(edge_attr), edge_weight)
         return self.run(
             x,
-            lambda conv, hidden: conv(hidden, edge_index, patches, edge_attr, edge_weight),
+            lambda conv, hidden: conv(hidden, edge_index, graph),
             batch,
             num_graphs,
         )

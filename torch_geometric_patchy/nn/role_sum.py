@@ -17,7 +17,7 @@ from ..fields.jit import Int32s, in_place, kernel
 from ..fields.lanes import LANES, add_to, filled, lane_sum, load
 from ..fields.roles import NODE, ROLE, ROOT
 from ..patches.eager import as_array, is_eager_cpu
-from ..patches.gather import widened
+from ..patches.gather import sum_rows, widened
 from .ops import suits_kernel
 from .threads import thread_map
 
@@ -37,7 +37,7 @@ def role_sum(
     """Row `root` is `bias` plus the sum of `scale[root] * scale[node] * table[role] * x[node]`.
 
     The sum runs over the rows (root, node, role) of `members`, each times its `weight`. It is made
-    in float32 or wider, and returned in that dtype.
+    in float32 or wider, and returned in that dtype. `bias` is one row, or one for each root.
     """
     x = widened(x)
     table, scale = table.to(x.dtype), scale.to(x.dtype)
@@ -51,7 +51,9 @@ def role_sum(
         x, table = (functional.pad(matrix, (0, missing)) for matrix in (x, table))
         out = role_sum(x, table, members, scale, weight)[:, :-missing]
     else:
-        return _RoleSum.apply(members, scale, x, table, weight, bias)
+        # Without gradients, passing through autograd would double the time on one small graph.
+        run = _RoleSum.apply if torch.is_grad_enabled() else _fused_sum
+        return run(members, scale, x, table, weight, bias)
     return out.contiguous() if bias is None else out + bias
 
 
@@ -62,23 +64,28 @@ def _plain_sum(
     scale = scale.unsqueeze(1)
     messages = (x * scale).index_select(0, node) * table.index_select(0, role)
     messages = messages if weight is None else messages * weight.unsqueeze(1)
-    return x.new_zeros(x.shape).index_add(0, root, messages) * scale
+    return sum_rows(messages, root, x.size(0)) * scale
+
+
+def _fused_sum(*inputs: Any) -> Tensor:
+    x, bias = inputs[2], inputs[-1]
+    out = x.new_zeros(x.shape) if bias is None else x.new_empty(x.shape).copy_(bias)
+    arrays = [*_as_arrays(inputs[:-1]), out.numpy()]
+    _by_columns(arrays, lambda column: _forward(column, *arrays))
+    return out
 
 
 class _RoleSum(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> Tensor:
-        inputs, x, bias = inputs[:-1], inputs[2], inputs[-1]
-        ctx.save_for_backward(*inputs)
-        arrays = _as_arrays(inputs)
-        out = x.new_zeros(x.shape) if bias is None else x.new_empty(x.shape).copy_(bias)
-        _by_columns(arrays, lambda column: _forward(column, *arrays, out.numpy()))
-        return out
+        ctx.save_for_backward(*inputs[:-1])
+        ctx.bias_shape = None if inputs[-1] is None else inputs[-1].shape
+        return _fused_sum(*inputs)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
         members, scale, x, table, weight = inputs = ctx.saved_tensors
-        grad_bias = grad.sum(0) if ctx.needs_input_grad[5] else None
+        grad_bias = grad.sum_to_size(ctx.bias_shape) if ctx.needs_input_grad[5] else None
         if torch.is_grad_enabled() or not is_eager_cpu(grad):
             learned = (x, table) if weight is None else (x, table, weight)
             pull_back = torch.func.vjp(lambda *each: _plain_sum(members, scale, *each), *learned)[1]
@@ -88,7 +95,7 @@ class _RoleSum(torch.autograd.Function):
 
         def run(column: int) -> Floats | None:
             part = np.empty(len(members), arrays[2].dtype) if ctx.needs_input_grad[4] else None
-            _backward(column, *arrays, part)
+            _backward(column, *[*arrays, part])
             return part
 
         parts = _by_columns(arrays, run)

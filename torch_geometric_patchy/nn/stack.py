@@ -96,9 +96,11 @@ class Stack(Module):
         convolve: Callable[[Module, Tensor], Tensor],
         batch: Tensor,
         num_graphs: int | None,
+        added: Tensor | None = None,
     ) -> Tensor:
         x = as_features(_encode(self.node_encoder, x), "x")
         x = self.lin(functional.dropout(x, self.input_dropout, self.training))
+        x = x if added is None else x + added
         for i, (conv, norm) in enumerate(zip(self.convs, self.norms, strict=True)):
             update = norm(convolve(conv, x))
             update = (

@@ -41,7 +41,7 @@ def require(holds: Tensor | bool, message: str) -> None:
 
 
 def check_nodes(x: Tensor | None, patches: Patches | None) -> None:
-    if isinstance(x, tuple | list):
+    if isinstance(x, (tuple, list)):  # Torch 2.9 cannot compile a union here.
         raise ValueError(
             "'x' is a pair, as for a bipartite graph or for edges between two node types, but "
             "fields need one set of nodes. Use a layer such as 'SAGEConv' for those edges."

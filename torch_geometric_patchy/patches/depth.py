@@ -42,7 +42,7 @@ class _Marked(Tensor):
     def __deepcopy__(self, memo: Any) -> Any:
         return _without_mark(self).detach().clone()
 
-    def __repr__(self, *, tensor_contents: Any = None) -> str:
+    def __repr__(self) -> str:  # type: ignore[override]
         return repr(_without_mark(self))
 
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..fields.jit import Int64s, in_place, kernel
 from .eager import as_array, is_eager_cpu
+from .offsets import sums_before
 
 
 def _edge_hash(source: Any, target: Any) -> Any:
@@ -30,7 +31,7 @@ def edges_match(edge_index: Tensor, sizes: Tensor, hashes: Tensor, num_nodes: in
         return _edges_match(source, target, as_array(sizes), as_array(hashes), num_nodes)
     starts = sizes.cumsum(0) - sizes
     source, target = edge_index.long()
-    start = starts.repeat_interleave(sizes, output_size=num_nodes)
+    start = sums_before(sizes, sizes, num_nodes)
     start = start.index_select(0, source.clamp(0, num_nodes - 1))
     found = _edge_hash(source - start, target - start) * (2 * start + 1)
     return found.sum() == (hashes * (2 * starts + 1)).sum()

@@ -10,6 +10,7 @@ from ..fields.builder import Fields
 from ..fields.jit import Int64s, kernel
 from ..inputs import Structure
 from .fingerprint import edge_hash
+from .offsets import sums_before
 
 Patches = dict[str, Tensor]
 
@@ -119,12 +120,12 @@ def num_nodes_of(patches: Patches) -> int:
 def offsets(patches: Patches, counted: int, key: str) -> Tensor:
     """For each row of `patches[key]`, the sum of the column `counted` in earlier graphs."""
     header = header_of(patches)
-    before = header[:, counted].cumsum(0) - header[:, counted]
-    return before.repeat_interleave(header[:, _COUNTED_BY[key]], output_size=patches[key].size(0))
+    return sums_before(header[:, counted], header[:, _COUNTED_BY[key]], patches[key].size(0))
 
 
 def graph_of_node(patches: Patches) -> Tensor:
-    return torch.repeat_interleave(header_of(patches)[:, NODES], output_size=num_nodes_of(patches))
+    sizes = header_of(patches)[:, NODES]
+    return sums_before(torch.ones_like(sizes), sizes, num_nodes_of(patches))
 
 
 def padded_index(patches: Patches) -> Tensor:

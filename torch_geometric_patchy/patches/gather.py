@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 from torch_geometric.typing import Adj
+from torch_geometric.utils import scatter
 
 from ..inputs import as_matrix
 from .checks import check_edge_order, check_edges, check_nodes, require
@@ -12,6 +13,11 @@ from .format import Patches, check_format, link_edges, link_entries, padded_inde
 def widened(x: Tensor) -> Tensor:
     """`x` in a dtype fit for long sums. One in bfloat16 stops growing after 256 equal terms."""
     return x.float() if x.dtype in (torch.float16, torch.bfloat16) else x
+
+
+def sum_rows(values: Tensor, ids: Tensor, size: int) -> Tensor:
+    """`index_add` would export as an operation whose threads race in onnxruntime."""
+    return scatter(values, ids.long(), 0, size)
 
 
 def select_rows(x: Tensor, ids: Tensor) -> Tensor:

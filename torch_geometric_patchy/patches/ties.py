@@ -71,8 +71,8 @@ def field_counts(patches: Patches, index: Tensor, ties: Ties | None, dtype: torc
     num_nodes = num_nodes_of(patches)
     num_rows = num_nodes + (1 if ties is None else ties.sizes.size(0))
     ones = index.new_ones(1, dtype=dtype).expand(index.numel())
-    counts = ones.new_zeros(num_rows).index_add_(0, index.flatten(), ones)
+    counts = ones.new_zeros(num_rows).scatter_add_(0, index.flatten().long(), ones)
     if ties is None:
         return counts[1:]
     shares = counts.index_select(0, ties.group + num_nodes) * ties.shares(dtype)
-    return counts[1 : num_nodes + 1].index_add(0, ties.node, shares)
+    return counts[1 : num_nodes + 1].scatter_add(0, ties.node, shares)
