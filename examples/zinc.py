@@ -16,7 +16,7 @@ from torch_geometric_patchy.training import Muon
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--root", default="data/ZINC")
-parser.add_argument("--epochs", type=int, default=100)
+parser.add_argument("--epochs", type=int, default=90)
 parser.add_argument("--seed", type=int, default=0)
 args = parser.parse_args()
 
@@ -31,19 +31,10 @@ loader = DataLoader(train, batch_size=128, shuffle=True, drop_last=True)
 held_out = Batch.from_data_list(validation)
 
 atoms, bonds = torch.nn.Embedding(28, 64), torch.nn.Embedding(4, 8)
-model = RoleNet(64, 64, 4, 1, node_encoder=atoms, edge_encoder=bonds, pool=["sum", "mean"])
+model = RoleNet(64, 64, 6, 1, node_encoder=atoms, edge_encoder=bonds, pool=["sum", "mean"])
 
-# Muon is for the matrices inside the network. Embeddings, biases and the output go to AdamW.
-matrices, others = [], []
-for name, parameter in model.named_parameters():
-    is_inner = parameter.dim() == 2 and len(parameter) > 1 and "encoder" not in name
-    (matrices if is_inner else others).append(parameter)
-optimizers = [
-    Muon(matrices, lr=0.01, weight_decay=0.05),
-    torch.optim.AdamW(others, lr=0.01, weight_decay=0.0, fused=True),
-]
-steps = args.epochs * len(loader)
-schedules = [torch.optim.lr_scheduler.LinearLR(each, 1.0, 0.0, steps) for each in optimizers]
+optimizer = Muon(model, lr=0.006, weight_decay=0.05)
+schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, args.epochs * len(loader))
 
 
 def errors(batch: Batch) -> torch.Tensor:
@@ -59,8 +50,8 @@ for epoch in range(args.epochs):
         error = errors(batch)
         # The square hurries the few cage molecules along, whose targets are far from the rest.
         (error + 0.2 * (error - 1).relu().square()).mean().backward()
-        for each in (*optimizers, *schedules):
-            each.step()
+        optimizer.step()
+        schedule.step()
     model.eval()
     with torch.no_grad():
         error, seconds = errors(held_out), time.perf_counter() - start

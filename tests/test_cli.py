@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import signal
@@ -6,7 +7,9 @@ import sys
 import time
 
 import pytest
+import sample_tables
 
+from torch_geometric_patchy import load
 from torch_geometric_patchy.cli import main
 
 COMMAND = [sys.executable, "-m", "torch_geometric_patchy"]
@@ -39,7 +42,7 @@ def test_compare_offline(tmp_path, capsys):
     out = capsys.readouterr().out
     results = json.loads((tmp_path / "out/r.json").read_text())["results"]
     assert "The data is generated" in out
-    assert list(results) == ["pscn", "patchy", "gcn", "cheb", "gin", "mlp"]
+    assert list(results) == ["role", "pscn", "patchy", "gcn", "cheb", "gin", "mlp"]
     assert all(
         f"{100 * scores['mean']:.1f} ± {100 * scores['std']:.1f}" in out
         for scores in results.values()
@@ -96,7 +99,7 @@ def test_a_failed_download_or_a_bad_folder_is_one_line(tmp_path, capsys, monkeyp
         assert cause in line
 
 
-@pytest.mark.parametrize("arguments", ["--plot a.txt", "--json .", "--models gat"])
+@pytest.mark.parametrize("arguments", ["--plot a.txt", "--json .", "--models resnet"])
 def test_bad_options_are_refused_before_any_work(arguments):
     with pytest.raises(SystemExit, match="2"):
         main(["compare", *arguments.split()])
@@ -120,3 +123,73 @@ def test_pictures(real_data, tu_root, tmp_path):
         (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
         for name in ("motifs", "filters")
     )
+
+
+def rows_of(file):
+    return list(csv.DictReader(file.read_text().splitlines()))
+
+
+def test_from_a_table_of_molecules_to_an_explained_prediction(tmp_path, capsys):
+    sample_tables.write_molecules(tmp_path / "train.csv")
+    assert patchy("fit train.csv --out m.pt --epochs 25") == 0
+    assert "validation RMSE" in capsys.readouterr().out
+    assert not list((tmp_path / "cache").rglob("*.pt"))
+    new = [("OCC(O)c1ccccc1", "=1+1"), ("C1CC", "-0,5"), ("CCC1CCCC1", "@home"), ("", "x")]
+    sample_tables.write(tmp_path / "new.csv", ["SMILES", "+note"], new, ";")
+    assert patchy("predict m.pt new.csv --out out.csv") == 0
+    assert "2 rows whose SMILES cannot be parsed: lines 3, 5" in capsys.readouterr().err
+    rows = rows_of(tmp_path / "out.csv")
+    assert [row["SMILES"] for row in rows] == [smiles for smiles, _ in new]
+    assert [row["'+note"] for row in rows] == ["'=1+1", "-0,5", "'@home", "x"]
+    predicted = [row["predicted_oxygen"] and float(row["predicted_oxygen"]) for row in rows]
+    assert predicted == [pytest.approx(1.75, abs=0.4), "", pytest.approx(-0.25, abs=0.4), ""]
+    for data in ("OCC(O)c1ccccc1", "new.csv --row 0"):
+        assert patchy(f"explain m.pt {data} --out why.svg") == 0
+        assert f"oxygen = {predicted[0]:.3g}" in (tmp_path / "why.svg").read_text()
+    for arguments, cause in [
+        ("predict m.pt out.csv --out again.csv", "'predicted_oxygen' already"),
+        ("predict m.pt new.csv --out m.pt", "also an input"),
+        ("predict train.csv new.csv --out again.csv", "not a file that a predictor saved"),
+        ("fit train.csv --out train.csv", "also an input"),
+        ("fit missing.csv --out m.pt", "missing.csv"),
+        ("fit train.csv --target mass --out m.pt", "no column 'mass'"),
+        ("explain m.pt C1CC --out why.svg", "neither a file nor a SMILES"),
+    ]:
+        assert patchy(arguments) == 1
+        assert cause in capsys.readouterr().err
+    assert not (tmp_path / "again.csv").exists()
+
+
+def test_a_task_on_nodes_from_two_tables(tmp_path):
+    sample_tables.write_network(tmp_path)
+    assert patchy("fit edges.csv --nodes nodes.csv --out m.pt") == 0
+    assert patchy("predict m.pt edges.csv --nodes nodes.csv --out out.csv") == 0
+    rows = rows_of(tmp_path / "out.csv")
+    assert [row["name"] for row in rows] == [f"n{v}" for v in range(120)]
+    blank = [(v, row) for v, row in enumerate(rows) if not row["label"]]
+    assert sum(row["predicted_label"] == ["oak", "elm"][v // 60] for v, row in blank) >= 37
+    assert all(float(row[f"probability_{row['predicted_label']}"]) >= 0.5 for row in rows)
+    assert patchy("explain m.pt edges.csv --nodes nodes.csv --node n3 --out why.svg") == 0
+    assert "P(oak)" in (tmp_path / "why.svg").read_text()
+    assert (
+        patchy(
+            "compare edges.csv --nodes nodes.csv --models sage gat --folds 2 --epochs 2 --jobs 1"
+        )
+        == 0
+    )
+
+
+def test_a_killed_fit_goes_on_to_the_same_model(tmp_path):
+    sample_tables.write_molecules(tmp_path / "train.csv")
+    arguments = ["fit", "train.csv", "--epochs", "30", "--out"]
+    process = subprocess.Popen([*COMMAND, *arguments, "m.pt"], stderr=subprocess.DEVNULL)
+    while not list(tmp_path.glob("cache/*/[!.]*.pt")):
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.kill()
+    process.wait()
+    (checkpoint,) = tmp_path.glob("cache/*/[!.]*.pt")
+    assert main([*arguments, "m.pt"]) == 0
+    assert not checkpoint.exists()
+    assert main([*arguments, "whole.pt"]) == 0
+    assert load("m.pt").predict("OCCN").equal(load("whole.pt").predict("OCCN"))

@@ -62,6 +62,11 @@ def test_node_classification(run, real_data, tmp_path):
     assert last_number(run("node_classification.py")) > 0.72
 
 
+def test_zinc(run, real_data):
+    """Predicting the mean gives 1.5."""
+    assert last_number(run("zinc.py", "--root", real_data / "ZINC", "--epochs", 2)) < 0.45
+
+
 def test_link_prediction(run):
     assert last_number(run("link_prediction.py")) > 0.8
 

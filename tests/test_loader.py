@@ -14,9 +14,9 @@ from torch_geometric_patchy import (
     patch_index,
 )
 from torch_geometric_patchy.evaluation import named_model
-from torch_geometric_patchy.evaluation.candidate import context_of
-from torch_geometric_patchy.evaluation.problem import read_problem
-from torch_geometric_patchy.evaluation.splits import make_splits
+from torch_geometric_patchy.training.context import context_of
+from torch_geometric_patchy.training.problem import read_problem
+from torch_geometric_patchy.training.splits import make_splits
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_it_serves_the_node_recipe():
     data.y, data.edge_weight = data.y % 2, None
     problem, recipe = read_problem(data, None, None), named_model("patchy", on_nodes=True)
     context = context_of(problem, make_splits(problem.targets, True, 3, 0)[0], 10)
-    model, transform = recipe._make(context, recipe.grid[0])
+    model, transform = recipe.make(context, recipe.grid[0])
     data.y = torch.arange(data.num_nodes)
     data = transform(data)
     assert assert_exact(model.eval(), data, PatchyLoader(data, 2, batch_size=32))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         patch_index,
         patch_mask,
     )
+    from .training import Predictor, fit, load
     from .transform import PatchySAN
 
 __all__ = [
@@ -24,13 +25,16 @@ __all__ = [
     "PatchyLoader",
     "PatchyNet",
     "PatchySAN",
+    "Predictor",
     "RoleConv",
     "RoleNet",
     "check_patches",
     "compare",
     "compare_labelings",
+    "fit",
     "gather_patch_edges",
     "gather_patches",
+    "load",
     "patch_hops",
     "patch_index",
     "patch_mask",
@@ -42,6 +46,7 @@ _MODULES = (
     "transform",
     "nn",
     "loader",
+    "training",
     "evaluation",
     "evaluation.labelings",
 )

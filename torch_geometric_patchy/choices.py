@@ -2,20 +2,23 @@
 
 LABELINGS = ("wl", "degree", "betweenness", "closeness", "pagerank", "eigenvector", "core")
 
-DEFAULT_MODELS = ("pscn", "patchy", "gcn", "cheb", "gin", "mlp")
-MODELS = (*DEFAULT_MODELS, "wl-svm", "field-logreg")
+DEFAULT_MODELS = ("role", "pscn", "patchy", "gcn", "cheb", "gin", "mlp")
+NETWORKS = (*DEFAULT_MODELS, "gine-rwse", "sage", "gat")
+MODELS = (*NETWORKS, "wl-svm", "field-logreg")
+NEED_GRAPHS = ("pscn", "gine-rwse", "wl-svm")
 
 # The metrics of each task. The first is its default.
 METRICS = {
-    "classification": ("accuracy", "roc_auc"),
-    "binary": ("roc_auc", "accuracy"),
-    "regression": ("mae",),
+    "classification": ("accuracy", "roc_auc", "average_precision", "macro_f1"),
+    "binary": ("roc_auc", "accuracy", "average_precision", "macro_f1"),
+    "regression": ("mae", "rmse"),
 }
+_TITLES = {"roc_auc": "ROC-AUC", "average_precision": "average precision", "macro_f1": "macro F1"}
 
 
 def metric_label(settings: dict[str, str]) -> tuple[str, int, int]:
     """The name of the scores, the factor by which to show them, and their decimal places."""
     scored_on, metric = settings["scored_on"], settings["metric"]
-    if metric == "mae":
-        return f"{scored_on} MAE", 1, 3
-    return f"{scored_on} {'ROC-AUC' if metric == 'roc_auc' else metric} (%)", 100, 1
+    if metric in METRICS["regression"]:
+        return f"{scored_on} {metric.upper()}", 1, 3
+    return f"{scored_on} {_TITLES.get(metric, metric)} (%)", 100, 1

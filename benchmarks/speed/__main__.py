@@ -3,7 +3,7 @@ import platform
 
 import torch
 
-from . import datasets, gpu, layer, roles, shapes, startup
+from . import datasets, gpu, layer, roles, shapes, startup, training
 
 SECTIONS = {
     section.__name__: section
@@ -21,6 +21,9 @@ SECTIONS = {
         roles.role_memory,
         roles.role_transform,
         layer.collation,
+        training.fit_epoch,
+        training.predict_one,
+        training.predict_table,
         datasets.labelings,
         gpu.gpu,
     )

@@ -8,17 +8,19 @@ import pytest
 import torch
 from graphs import featured, from_nx
 from sklearn.metrics import roc_auc_score
-from torch_geometric.nn import ChebConv, GCNConv, GINConv, global_mean_pool
+from torch_geometric.nn import ChebConv, GCNConv, GINConv, SAGEConv, global_mean_pool
 
 from torch_geometric_patchy import PatchySAN, compare
 from torch_geometric_patchy.choices import MODELS
-from torch_geometric_patchy.evaluation import Candidate, baselines, format_table, named_model
-from torch_geometric_patchy.evaluation.candidate import context_of
+from torch_geometric_patchy.evaluation import Candidate, format_table, named_model
 from torch_geometric_patchy.evaluation.classical import wl_features
 from torch_geometric_patchy.evaluation.datasets import generated_dataset
-from torch_geometric_patchy.evaluation.problem import degree_features, read_problem, scaled_graphs
-from torch_geometric_patchy.evaluation.splits import Split, make_splits, read_splits
-from torch_geometric_patchy.evaluation.tasks import read_targets
+from torch_geometric_patchy.training import baselines
+from torch_geometric_patchy.training.context import context_of
+from torch_geometric_patchy.training.preprocessing import degree_features
+from torch_geometric_patchy.training.problem import preprocessing_of, read_problem, scaled_graphs
+from torch_geometric_patchy.training.splits import Split, make_splits, read_splits
+from torch_geometric_patchy.training.tasks import read_targets
 
 SPLIT = {"train": range(40), "validation": range(40, 50), "test": range(50, 60)}
 
@@ -154,7 +156,9 @@ def test_scaling_and_width_come_from_training_graphs():
         graph.x[:, 1] += 5 if i < 40 else 1000
     problem, (split,) = read_problem(graphs, None, None), read_splits(SPLIT, 60)
     assert context_of(problem, split, 10).width == 4
-    x = torch.cat([graph.x for graph in scaled_graphs(problem, split)[:40]])
+    x = torch.cat(
+        [graph.x for graph in scaled_graphs(problem, preprocessing_of(problem, split))[:40]]
+    )
     assert x[:, 0].unique().tolist() == [0, 1]
     assert [x[:, 1].mean(), x[:, 1].std(correction=0)] == pytest.approx([0, 1], abs=1e-5)
     assert graphs[0].x[:, 1].mean() > 2
@@ -260,8 +264,8 @@ def test_bad_data_is_refused(graphs):
     ]:
         with pytest.raises(ValueError, match=cause):
             quick(data, ["mlp"])
-    with pytest.raises(ValueError, match="one of 'pscn'"):
-        quick(graphs, ["gat"])
+    with pytest.raises(ValueError, match="one of 'role'"):
+        quick(graphs, ["resnet"])
     with pytest.raises(TypeError, match="fresh network"):
         quick(graphs, {"mine": Mean(3, 2)})
 
@@ -278,10 +282,11 @@ def test_the_callers_random_state_and_graphs_are_left_alone(graphs):
 
 def test_the_baselines_compute_what_pygs_layers_do():
     data = featured(nx.gnm_random_graph(30, 90, seed=0, directed=True), 4)
-    for name in ("gcn", "cheb", "gin"):
+    for name in ("gcn", "cheb", "gin", "sage"):
         ours = baselines.LAYERS[name](4, None, 4)
         theirs = {
             "gcn": GCNConv(4, 4),
+            "sage": SAGEConv(4, 4),
             "cheb": ChebConv(4, 4, 3),
             "gin": GINConv(copy.deepcopy(getattr(ours, "nn", None))),
         }[name]

@@ -1,21 +1,27 @@
-import pytest
+import copy
+
 import torch
 
 from torch_geometric_patchy.training import Muon
 
 
-def test_it_takes_the_steps_of_torchs():
-    start = [torch.randn(shape) for shape in [(8, 8), (8, 8), (12, 5), (5, 12)]]
-    ours, theirs = ([value.clone().requires_grad_() for value in start] for _ in range(2))
+def test_matrices_take_the_steps_of_torchs_muon_and_the_rest_those_of_adamw():
+    sizes = [(8, 8), (8, 8), (12, 9), (9, 12), (12, 1)]
+    ours = torch.nn.Sequential(
+        *(torch.nn.Linear(*size) for size in sizes), torch.nn.Embedding(9, 9)
+    )
+    theirs = copy.deepcopy(ours)
+    matrices = [layer.weight for layer in theirs[:4]]
+    others = [layer.bias for layer in theirs[:5]] + [layer.weight for layer in theirs[4:]]
     optimizers = (
         Muon(ours, 0.1, 0.3),
-        torch.optim.Muon(theirs, 0.1, 0.3, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(matrices, 0.1, 0.3, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, 0.1, weight_decay=0),
     )
     for _ in range(4):
-        for first, second in zip(ours, theirs, strict=True):
+        for first, second in zip(ours.parameters(), theirs.parameters(), strict=True):
             first.grad = second.grad = torch.randn_like(first)
         for optimizer in optimizers:
             optimizer.step()
-    torch.testing.assert_close(ours, theirs, rtol=0, atol=0.01)  # Torch's rounds to bfloat16.
-    with pytest.raises(ValueError, match="matrices"):
-        Muon([torch.ones(3)])
+    # Torch's rounds to bfloat16.
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=0.01)

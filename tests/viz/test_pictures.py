@@ -3,15 +3,17 @@ from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
+import oracle
 import pytest
 import torch
 from graphs import featured, from_edges, from_nx
 from matplotlib import pyplot
 
-from torch_geometric_patchy import PatchyConv, PatchySAN, gather_patch_edges, patch_index
+from torch_geometric_patchy import PatchyConv, PatchySAN, RoleConv, gather_patch_edges, patch_index
 from torch_geometric_patchy.viz import (
     learn_motifs,
     plot_comparison,
+    plot_explanation,
     plot_field,
     plot_filters,
     plot_motifs,
@@ -104,3 +106,28 @@ def test_filters_show_their_weights_and_their_best_fields():
         ).indices.tolist()
     panel = plot_filters(conv, graphs, [1]).axes[0].child_axes[0]
     assert np.array_equal(panel.images[0].get_array(), conv.slot_weights()[1].detach())
+
+
+def test_role_filters_show_each_roles_weights_beside_its_name():
+    conv, ring = RoleConv(3, 4), featured(nx.cycle_graph(5))
+    (panel, _) = plot_filters(conv, ring, [1, 3]).axes[0].child_axes
+    assert [label.get_text() for label in panel.get_yticklabels()] == [
+        "root, degree 2, ring of 5",
+        "hop 1, degree 2, root's 2, ring of 5",
+        "hop 2, 1 peer, ring of 5",
+    ]
+    by_node = oracle.role_codes(oracle.search_graph(ring), 0, 24)
+    expected = conv.role_weights(torch.tensor([by_node[v] for v in range(3)]).int())[:, [1, 3]]
+    assert panel.images[0].get_array().tolist() == expected.tolist()
+    assert len(plot_filters(conv).axes[0].child_axes[0].get_yticklabels()) > 10
+
+
+@pytest.mark.parametrize("graph", ["CC=O", featured(nx.path_graph(3))])
+def test_an_explanation_is_red_where_it_raises_and_blue_where_it_lowers(graph):
+    panel = plot_explanation(graph, torch.tensor([2.0, -1, 0]), title="$1").axes[0].child_axes[0]
+    zero, lowering, raising = panel.collections[-1].get_facecolors()
+    assert raising[0] > raising[2] + 0.2
+    assert lowering[2] > lowering[0] + 0.1
+    assert zero.min() > 0.9
+    with pytest.raises(ValueError, match=r"shape \[3\]"):
+        plot_explanation(graph, torch.ones(4))

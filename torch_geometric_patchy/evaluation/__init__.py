@@ -1,6 +1,6 @@
 """Compare models on the same splits, with the same budget."""
 
-from .candidate import Candidate, Context
+from ..training import Candidate, Context
 from .comparison import compare
 from .models import named_model
 from .results import format_table

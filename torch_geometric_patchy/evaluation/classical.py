@@ -15,11 +15,12 @@ from sklearn.svm import SVC, SVR
 from torch_geometric.data import Batch, InMemoryDataset
 
 from ..patches import patch_index
+from ..training.candidate import Grid
+from ..training.context import Context
+from ..training.loop import Budget, Scores
+from ..training.problem import Problem, preprocessing_of, scaled_graphs
+from ..training.splits import Split
 from ..transform import PatchySAN
-from .candidate import Context, Grid
-from .problem import Problem
-from .splits import Split
-from .training import Budget, Scores
 
 MAX_KERNEL_GRAPHS = 20_000
 
@@ -83,7 +84,7 @@ class SubtreeKernel(_Classical):
             raise ValueError(
                 f"The kernel matrix is quadratic, and limited to {MAX_KERNEL_GRAPHS:,} graphs"
             )
-        features = normalize(wl_features(problem.graphs, setting["rounds"]))
+        features = normalize(wl_features(_scaled(problem, split), setting["rounds"]))
         gram = (features @ features[split.train].T).toarray()
         machine = SVR if problem.task.kind == "regression" else SVC
         return _fit(
@@ -119,8 +120,14 @@ class FieldRegression(_Classical):
             None if context.on_nodes else context.width,
             use_attributes=not context.degree_features,
         )
-        features = field_features(transform.transform_dataset(problem.graphs, progress=False))
+        features = field_features(
+            transform.transform_dataset(_scaled(problem, split), progress=False)
+        )
         return _fit(linear, features, problem, split, budget, is_kernel=False)
+
+
+def _scaled(problem: Problem, split: Split) -> InMemoryDataset:
+    return scaled_graphs(problem, preprocessing_of(problem, split))
 
 
 def _fit(

@@ -1,14 +1,9 @@
 """`compare`: run every model on every split, in parallel, and resume where a run stopped."""
 
-import hashlib
 import json
-import platform
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
-from functools import cache
-from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,16 +14,16 @@ from torch_geometric.data import Data
 from tqdm.auto import tqdm
 
 from ..arguments import check_integer, check_optional_integer
-from ..fields.builder import MAX_K
-from .candidate import Context, context_of
-from .models import Builder, Model, resolve_models
-from .problem import Problem, read_problem, scaled_graphs
+from ..io import read_dataset
+from ..training.context import Context
+from ..training.loop import Budget
+from ..training.plan import digest, make_plan, versions
+from ..training.problem import Problem
+from ..training.recipes import Builder
+from ..training.seeding import seeded
+from ..training.splits import Split, Splits
+from .models import Model, resolve_models
 from .results import FORMAT_VERSION, Results, Run, paired_difference, summarize, write_json
-from .seeding import seeded
-from .splits import Split, Splits, make_splits, read_splits, splits_from_masks
-from .training import Budget
-
-_PACKAGES = ("torch-geometric-patchy", "torch", "torch-geometric", "numpy", "scikit-learn")
 
 
 class _Job(NamedTuple):
@@ -42,7 +37,7 @@ class _Job(NamedTuple):
 
 
 def compare(
-    dataset: Data | Iterable[Data],
+    dataset: Data | Iterable[Data] | str | Path,
     models: Sequence[str] | Mapping[str, str | Builder | Model] | None = None,
     *,
     splits: Splits | None = None,
@@ -50,6 +45,7 @@ def compare(
     task: str | None = None,
     metric: str | None = None,
     k: int = 10,
+    parameters: int | None = None,
     epochs: int | None = None,
     batch_size: int = 64,
     grid: bool = False,
@@ -66,16 +62,20 @@ def compare(
     """Train models on the same splits, choose on validation data, and score on test data.
 
     Args:
-        dataset: A PyG dataset or a list of graphs, or a single graph for a task on its nodes.
+        dataset: A PyG dataset or a list of graphs, a single graph for a task on its nodes, what
+            `io.read_dataset` returns, or the path of a table of molecules.
         models: Names from `choices.MODELS`, or a dict from your names to such a name, a function
             `(in_channels, out_channels) -> Module`, or a `Candidate`. By default, the networks.
         splits: A dict with the indices "train", "validation" and "test", a list of such dicts, or
-            the path of a JSON file with either. By default a single graph's masks, or `folds`.
+            the path of a JSON file with either. By default the data set's own split, a single
+            graph's masks, or `folds`.
         folds: The number of cross-validation folds, stratified where there are classes.
         task: "classification", "binary" or "regression". By default it is read from `y`.
-        metric: "accuracy", "roc_auc" or "mae".
-        k: The field size.
-        epochs: Epochs per run. By default 30; 60 for under 500 graphs; 100 for a task on nodes.
+        metric: "accuracy", "roc_auc", "average_precision", "macro_f1", "mae" or "rmse".
+        k: The field size of the models with slots.
+        parameters: Make each network as wide as this many parameters allow.
+        epochs: Epochs per run. By default 30; 60 for under 500 graphs and for integer codes, as in
+            molecules; 100 for a task on nodes.
         batch_size: The largest number of graphs in a batch.
         grid: Whether each fold chooses among a model's four settings, or takes the first.
         repeats: How many seeds to average for each fold and setting.
@@ -95,31 +95,40 @@ def compare(
         docs/formats.md lists the rest, and `format_table` prints it.
     """
     start = time.perf_counter()
-    folds, repeats = check_integer("folds", folds, 2), check_integer("repeats", repeats, 1)
-    k, seed = check_integer("k", k, 1, MAX_K), check_integer("seed", seed, 0, 2**32 - 1)
-    batch_size = check_integer("batch_size", batch_size, 2)
-    epochs = check_optional_integer("epochs", epochs, 1)
-    jobs = check_optional_integer("jobs", jobs, 1)
-    if optimistic and not score_test:
+    repeats, jobs = check_integer("repeats", repeats, 1), check_optional_integer("jobs", jobs, 1)
+    parameters = check_optional_integer("parameters", parameters, 1)
+    if isinstance(dataset, str | Path):
+        dataset = read_dataset(dataset, task=task)
+    plan = make_plan(
+        dataset,
+        splits,
+        folds,
+        task,
+        metric,
+        k,
+        epochs,
+        batch_size,
+        seed,
+        device,
+        score_test,
+        optimistic,
+    )
+    problem, parts, contexts, budget, seed = plan
+    if optimistic and not budget.score_test:
         raise ValueError("The optimistic figure needs test scores, which are switched off")
-    _check_device(device)
-
-    problem = read_problem(dataset, task, metric)
-    chosen = resolve_models(models, problem.task, grid)
-    parts = _splits(problem, splits, folds, seed)
-    epochs = epochs or (100 if problem.task.on_nodes else 60 if len(problem.graphs) < 500 else 30)
-    budget = Budget(epochs, batch_size, str(device), score_test, optimistic)
-    contexts = [context_of(problem, split, k) for split in parts]
+    with seeded(0):
+        chosen = resolve_models(models, contexts[0], grid, parameters)
     grids = {
         name: [dict(s) for s in model.grid[: None if grid else 1]] for name, model in chosen.items()
     }
     todo = [
-        _Job(name, model, settings, fold, parts[fold], contexts[fold], seed + 1009 * fold + repeat)
+        _Job(name, model, settings, fold, parts[fold], contexts[fold], plan.seed_of(fold, repeat))
         for name, model in chosen.items()
         for fold, settings, repeat in product(range(len(parts)), grids[name], range(repeats))
     ]
-    digest = problem.digest()
-    files = [Path(resume, f"{_key(job, digest, budget)}.json") if resume else None for job in todo]
+    data_digest = problem.digest()
+    keys = (plan.key(job.model, job.settings, job.fold, job.seed, data_digest) for job in todo)
+    files = [Path(resume, f"{key}.json") for key in keys] if resume else [None] * len(todo)
     jobs = jobs or (torch.get_num_threads() if torch.device(device).type == "cpu" else 1)
     runs, reused = _run_all(todo, files, problem, budget, jobs, progress)
 
@@ -147,81 +156,39 @@ def compare(
             "name": str(getattr(dataset, "name", type(dataset).__name__)),
             "graphs": len(problem.graphs),
             "degree_features": problem.has_degree_features,
-            "sha256": digest,
+            "sha256": data_digest,
         },
         "settings": {
             "task": problem.task.kind,
             "level": "node" if problem.task.on_nodes else "graph",
             "metric": problem.task.metric,
-            "scored_on": "test" if score_test else "validation",
+            "scored_on": "test" if budget.score_test else "validation",
             "splits": str(splits) if isinstance(splits, str | Path) else None,
-            "splits_sha256": _digest([[ids.tolist() for ids in split] for split in parts]),
+            "splits_sha256": digest([[ids.tolist() for ids in split] for split in parts]),
             "folds": len(parts),
-            "k": k,
-            "epochs": epochs,
-            "batch_size": batch_size,
+            "k": contexts[0].k,
+            "parameters": parameters,
+            "epochs": budget.epochs,
+            "batch_size": budget.batch_size,
             "grid": grid,
             "repeats": repeats,
             "seed": seed,
             "device": str(device),
         },
-        "versions": _versions(),
+        "versions": versions(),
         "seconds": time.perf_counter() - start,
         "reused_runs": reused,
         "results": summaries,
     }
 
 
-def _check_device(device: str) -> None:
-    try:
-        torch.empty(0, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise ValueError(f"Cannot use the device {device!r}: {error}".splitlines()[0]) from error
-
-
 def _groups(items: list[Any], size: int) -> list[list[Any]]:
     return [items[i : i + size] for i in range(0, len(items), size)]
 
 
-def _splits(problem: Problem, splits: Splits | None, folds: int, seed: int) -> list[Split]:
-    y, has_classes = problem.targets, problem.task.kind == "classification"
-    if splits is None and problem.task.on_nodes:
-        splits = splits_from_masks(problem.graphs[0])
-    if splits is not None:
-        parts = read_splits(splits, len(y))
-        if has_classes and any((y[ids] < 0).any() for split in parts for ids in split):
-            raise ValueError("A split lists a node whose class in 'y' is negative")
-        return parts
-    if problem.task.kind == "binary" and y.size(1) == 1:
-        return make_splits(y.flatten().nan_to_num(-1).long(), True, folds, seed)
-    return make_splits(y, has_classes, folds, seed)
-
-
-def _versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, default=repr).encode()).hexdigest()
-
-
-@cache
-def _library_digest() -> str:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return _digest([_versions(), *(path.read_bytes() for path in sources)])
-
-
-def _key(job: _Job, data_digest: str, budget: Budget) -> str:
-    with seeded(0, budget.device):
-        model = job.model.identity(job.context, job.settings)
-    split = [ids.tolist() for ids in job.split]
-    parts = [model, job.settings, asdict(job.context), asdict(budget), job.seed, split]
-    return _digest([_library_digest(), data_digest, *parts])
-
-
 def _run_all(
     todo: list[_Job],
-    files: list[Path | None],
+    files: Sequence[Path | None],
     problem: Problem,
     budget: Budget,
     jobs: int,
@@ -255,8 +222,7 @@ def _run(
     start, cpu_start = time.perf_counter(), time.process_time()
     try:
         with seeded(job.seed, budget.device):
-            scaled = problem._replace(graphs=scaled_graphs(problem, job.split))
-            scores = job.model.fit(scaled, job.split, job.context, job.settings, budget)
+            scores = job.model.fit(problem, job.split, job.context, job.settings, budget)
     except Exception as error:
         raise RuntimeError(
             f"Model {job.name!r} failed on fold {job.fold + 1}: {type(error).__name__}: {error}"

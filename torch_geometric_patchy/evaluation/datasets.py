@@ -1,41 +1,10 @@
-"""The data sets that the command line can name."""
-
-from pathlib import Path
+"""Generated graphs, for trying things without a download."""
 
 import networkx as nx
 import numpy as np
 import torch
-from torch_geometric.data import Data, Dataset
-from torch_geometric.datasets import Planetoid, TUDataset
+from torch_geometric.data import Data
 from torch_geometric.utils import to_undirected
-
-_PLANETOID = ("cora", "citeseer", "pubmed")
-
-
-def load_dataset(name: str, root: str | Path, continuous: bool = False) -> Dataset:
-    """A TU or Planetoid data set from under `root`, where PyG downloads it if it is missing.
-
-    `continuous` keeps a TU data set's continuous attributes beside its labels.
-    """
-    folder = Path(root).expanduser() / name
-    try:
-        if name.lower() in _PLANETOID:
-            return Planetoid(str(folder.parent), name)
-        dataset = TUDataset(
-            str(folder.parent), name, use_node_attr=continuous, use_edge_attr=continuous
-        )
-    except Exception as error:  # PyG passes on whatever its downloader or its parser raises.
-        reason = f"{type(error).__name__}: {error}".splitlines()[0]
-        if any((folder / "raw").glob("*")):
-            raise OSError(f"Cannot read the data set in {folder} ({reason})") from error
-        raise OSError(
-            f"Found no files in {folder / 'raw'}, and could not download '{name}' ({reason})"
-        ) from error
-    # TUDataset counts graphs by their edges, and so loses those at the end that have none.
-    longest = max(map(len, dataset.slices.values()))
-    for key, bounds in dataset.slices.items():
-        dataset.slices[key] = torch.cat([bounds, bounds[-1].repeat(longest - len(bounds))])
-    return dataset
 
 
 def generated_dataset(num_graphs: int = 240, seed: int = 0) -> list[Data]:

@@ -15,9 +15,9 @@ from ..fields.jit import Int64s
 from ..fields.neighborhoods import Neighborhoods, induce
 from ..inputs import Attributes, read_graphs, read_structure
 from ..patches import patch_hops, patch_index
+from ..training.seeding import seeded
 from ..transform import PatchySAN
 from .results import markdown_table
-from .seeding import seeded
 
 
 def random_labeling(data: Data) -> torch.Tensor:

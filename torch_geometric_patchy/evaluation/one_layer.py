@@ -10,11 +10,12 @@ from torch_geometric.nn import global_mean_pool
 from ..arguments import check_integer
 from ..nn import PatchyConv
 from ..patches import Patches
+from ..training.candidate import Candidate, prepared_graphs
+from ..training.context import Context
+from ..training.loop import train
+from ..training.plan import make_plan
+from ..training.seeding import seeded
 from ..transform import PatchySAN
-from .problem import read_problem, scaled_graphs
-from .seeding import seeded
-from .splits import make_splits
-from .training import Budget, train
 
 
 class _OneLayer(torch.nn.Module):
@@ -34,13 +35,18 @@ def train_one_layer(
     dataset: Iterable[Data], filters: int, k: int, seed: int
 ) -> tuple[PatchyConv, list[Data], float]:
     """Return the trained layer, the graphs as it saw them, and its validation score."""
-    problem = read_problem(dataset, None, None)
-    task = problem.task
-    split = make_splits(problem.targets, task.kind == "classification", 10, seed)[0]
-    graphs = list(PatchySAN(k).transform_dataset(scaled_graphs(problem, split)))
     filters = check_integer("filters", filters, 1)
-    budget = Budget(epochs=50, batch_size=64, device="cpu", score_test=False, optimistic=False)
+    plan = make_plan(dataset, None, 10, None, None, k, 50, 64, seed, "cpu", score_test=False)
+
+    def build(context: Context) -> _OneLayer:
+        return _OneLayer(filters, context.out_channels, k, not context.on_nodes)
+
+    recipe, setting = (
+        Candidate(build, transform=lambda _: PatchySAN(k)),
+        {"lr": 0.01, "weight_decay": 1.0},
+    )
     with seeded(seed):
-        model = _OneLayer(filters, task.out_channels, k, not task.on_nodes)
-        scores = train(model, graphs, split, task, budget, {"lr": 0.01, "weight_decay": 1.0})
-    return model.conv, graphs, scores.validation
+        setup = recipe.setup_for(plan.problem, plan.splits[0], plan.contexts[0], setting)
+        graphs = prepared_graphs(plan.problem, setup)
+        scores = train(setup, graphs, plan.splits[0], plan.budget)
+    return setup.model.conv, list(graphs), scores.validation  # type: ignore[return-value]

@@ -1,14 +1,13 @@
 """Turn finished runs into results, and results into a table or a file."""
 
 import json
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..choices import metric_label
+from ..files import replacing
 
 FORMAT_VERSION = 1
 Results = dict[str, Any]
@@ -104,9 +103,5 @@ def markdown_table(columns: dict[str, list[str]]) -> str:
 
 def write_json(content: Any, path: str | Path) -> None:
     """Write all of the file or none of it."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".patchy-") as folder:
-        draft = Path(folder, "draft")
+    with replacing(path) as draft:
         draft.write_text(json.dumps(content, indent=1, allow_nan=False, default=repr) + "\n")
-        os.replace(draft, path)

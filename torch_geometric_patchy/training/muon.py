@@ -1,56 +1,63 @@
 """`Muon`."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import Embedding, Module
 
 # A quintic that drives singular values to about 1 in five rounds (Jordan et al., 2024).
-_COEFFICIENTS, _ROUNDS = (3.4445, -4.7750, 2.0315), 5
+_COEFFICIENTS, _ROUNDS, _MOMENTUM = (3.4445, -4.7750, 2.0315), 5, 0.95
 _ADAM_UPDATE_SIZE = 0.2
+_NARROWEST_MATRIX = 8
 
 
-class Muon(torch.optim.Optimizer):
-    """`torch.optim.Muon` with `adjust_lr_fn="match_rms_adamw"`, for small networks on a CPU.
+class Muon(torch.optim.AdamW):
+    """Muon for a network's matrices, and AdamW without decay for its other parameters.
 
-    Torch's takes the matrices one at a time and in bfloat16, which many processors emulate. That
-    can cost as much as the rest of a step. This one takes all of a shape at once, in float32.
+    The matrices take the steps of `torch.optim.Muon(adjust_lr_fn="match_rms_adamw")`. That one
+    works on them one at a time and in bfloat16, which many processors emulate, so on a CPU it can
+    cost as much as the rest of a step. This one takes all of a shape at once, in float32.
+    Embeddings and narrow matrices, such as most output layers, count as other parameters.
     """
 
-    def __init__(
-        self,
-        params: Iterable[Any],
-        lr: float = 1e-3,
-        weight_decay: float = 0.1,
-        momentum: float = 0.95,
-    ) -> None:
-        super().__init__(params, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
-        if any(weight.dim() != 2 for group in self.param_groups for weight in group["params"]):
-            raise ValueError("Muon is for matrices. Give the other parameters to AdamW.")
+    def __init__(self, model: Module, lr: float = 0.01, weight_decay: float = 0.05) -> None:
+        embeddings = {id(part.weight) for part in model.modules() if isinstance(part, Embedding)}
+        matrices: list[Tensor] = []
+        others: list[Tensor] = []
+        for weight in filter(lambda weight: weight.requires_grad, model.parameters()):
+            is_wide = weight.dim() == 2 and min(weight.shape) >= _NARROWEST_MATRIX
+            (matrices if is_wide and id(weight) not in embeddings else others).append(weight)
+        groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0}]
+        super().__init__(groups, lr, weight_decay=weight_decay, fused=True)
 
-    @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         with torch.enable_grad():
             loss = None if closure is None else closure()
-        for group in self.param_groups:
-            alike = defaultdict(list)
-            for weight in group["params"]:
-                if weight.grad is not None:
-                    alike[weight.shape, weight.dtype, weight.device].append(weight)
-            for weights in alike.values():
-                self._update(weights, group["lr"], group["weight_decay"], group["momentum"])
+        group, alike = self.param_groups[0], defaultdict(list)
+        for weight in group["params"]:
+            if weight.grad is not None:
+                alike[weight.shape, weight.dtype, weight.device].append(weight)
+        for weights in alike.values():
+            self._update(weights, group["lr"], group["weight_decay"])
+        matrices, group["params"] = group["params"], []  # Hides them from AdamW.
+        try:
+            super().step()
+        finally:
+            group["params"] = matrices
         return loss
 
-    def _update(self, weights: list[Any], lr: float, decay: float, momentum: float) -> None:
+    @torch.no_grad()
+    def _update(self, weights: list[Any], lr: float, decay: float) -> None:
         gradients = [weight.grad for weight in weights]
         for weight in weights:
             if not self.state[weight]:
-                self.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
-        averages = [self.state[weight]["momentum_buffer"] for weight in weights]
-        torch._foreach_lerp_(averages, gradients, 1 - momentum)
-        steps = _orthogonal(torch.stack(gradients).lerp(torch.stack(averages), momentum).float())
+                # AdamW looks for "step" when it loads a state.
+                self.state[weight].update(step=torch.zeros(()), exp_avg=torch.zeros_like(weight))
+        averages = [self.state[weight]["exp_avg"] for weight in weights]
+        torch._foreach_lerp_(averages, gradients, 1 - _MOMENTUM)
+        steps = _orthogonal(torch.stack(gradients).lerp(torch.stack(averages), _MOMENTUM).float())
         torch._foreach_mul_(weights, 1 - lr * decay)
         size = _ADAM_UPDATE_SIZE * max(weights[0].shape) ** 0.5
         torch._foreach_add_(weights, steps.unbind(), alpha=-lr * size)

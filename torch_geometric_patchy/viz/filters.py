@@ -11,9 +11,10 @@ from torch_geometric.data import Data
 
 from ..arguments import check_integer
 from ..inputs import read_structure
-from ..nn import PatchyConv
+from ..nn import PatchyConv, RoleConv
 from ..patches import patch_index
 from .canvas import Canvas, adjacency_of, draw_graph, label_slots, layout, root_colors
+from .role_filters import plot_role_filters
 
 _MAX_CHANNELS = 24
 
@@ -67,7 +68,7 @@ def top_fields(
 
 
 def plot_filters(
-    conv: PatchyConv,
+    conv: PatchyConv | RoleConv,
     dataset: Data | Sequence[Data] | None = None,
     filters: Iterable[int] | None = None,
     count: int = 3,
@@ -75,21 +76,26 @@ def plot_filters(
 ) -> Figure:
     """Draw each filter's weights by slot, and the fields in `dataset` that excite it most.
 
+    For a `RoleConv`, draw the weights of the roles that are most common in `dataset`.
+
     Args:
         conv: A trained layer.
         dataset: Graphs with `patches`, and with the `x` that this layer takes. Without them, only
             the weights are drawn.
-        filters: The output channels to draw. By default the first four.
+        filters: The output channels to draw. By default the first 4, or 16 of a `RoleConv`.
         count: How many fields to draw for each filter.
         ax: Where to draw.
     """
-    chosen = list(range(min(4, conv.out_channels)) if filters is None else filters)
+    most = 16 if isinstance(conv, RoleConv) else 4
+    graphs = [dataset] if isinstance(dataset, Data) else dataset
+    chosen = list(range(min(most, conv.out_channels)) if filters is None else filters)
     check_integer("len(filters)", len(chosen), 1)
     for number in chosen:
         check_integer("filters", number, 0, conv.out_channels - 1)
+    if isinstance(conv, RoleConv):
+        return plot_role_filters(conv, graphs, chosen, ax)
     weights = conv.slot_weights().detach().float().cpu().numpy()[chosen]
     channels = np.sort(np.argsort(-np.abs(weights).sum((0, 1)))[:_MAX_CHANNELS])
-    graphs = [dataset] if isinstance(dataset, Data) else dataset
     matches = [[]] * conv.out_channels if graphs is None else top_fields(conv, graphs, count)
 
     canvas = Canvas(ax, 4.4 + (0 if graphs is None else 2 * count), 2.15 * len(chosen) + 1.15)

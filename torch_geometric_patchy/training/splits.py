@@ -22,9 +22,14 @@ class Split(NamedTuple):
     test: Int64s
 
 
+def labeled(y: Tensor) -> Int64s:
+    """The examples that have a class, or at least one value."""
+    return np.flatnonzero(~y.isnan().all(1) if y.dim() == 2 else y >= 0)
+
+
 def make_splits(y: Tensor, stratify: bool, folds: int, seed: int) -> list[Split]:
     """Cross-validation, with a tenth of what each fold leaves held out for validation."""
-    usable = np.flatnonzero(y >= 0) if stratify else np.arange(len(y))
+    usable = labeled(y)
     if len(usable) < max(folds, 4):
         raise ValueError(f"{folds} folds need more than the {len(usable)} examples in the data set")
     labels = y.numpy() if stratify else np.zeros(len(y))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from torch import Tensor
 
 
 @contextmanager
@@ -17,3 +18,16 @@ def seeded(seed: int, device: str | torch.device = "cpu") -> Iterator[None]:
             state = torch.Generator(device).manual_seed(seed).get_state()
             torch.get_device_module(device).set_rng_state(state, device)
         yield
+
+
+def random_state(device: str) -> list[Tensor]:
+    """That of the CPU, and of `device` if it is another."""
+    if torch.device(device).type == "cpu":
+        return [torch.get_rng_state()]
+    return [torch.get_rng_state(), torch.get_device_module(device).get_rng_state(device)]
+
+
+def set_random_state(state: list[Tensor], device: str) -> None:
+    torch.set_rng_state(state[0])
+    for other in state[1:]:
+        torch.get_device_module(device).set_rng_state(other, device)

@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 
-from torch_geometric_patchy.evaluation.optimization import Optimization
+from torch_geometric_patchy.training.optimization import Optimization
 
 
 def fit(model, steps=400, examples=20, look_every=None, **settings):

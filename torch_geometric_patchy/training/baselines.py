@@ -1,17 +1,31 @@
 """PyG's layers in the same network as `PatchyNet`."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from torch import Tensor
 from torch.nn import Module, ReLU, Sequential
-from torch_geometric.nn import BatchNorm, ChebConv, GCNConv, GINConv, GINEConv, Linear
+from torch_geometric.nn import (
+    BatchNorm,
+    ChebConv,
+    GATConv,
+    GCNConv,
+    GINConv,
+    GINEConv,
+    Linear,
+    SAGEConv,
+)
+from torch_geometric.utils import degree
 
 from ..nn.ops import neighbor_sum
 from ..nn.stack import Stack
 
-# These three sum their messages without storing one per edge. The results are PyG's, several times
+WALK_LENGTH = 20
+_HEADS = 4
+
+# These four sum their messages without storing one per edge. The results are PyG's, several times
 # sooner on dense graphs.
 
 
@@ -30,6 +44,17 @@ class _GINConv(GINConv):
         return neighbor_sum(x[0], edge_index[0], edge_index[1])
 
 
+class _SAGEConv(SAGEConv):
+    def propagate(self, edge_index: Tensor, x: tuple[Tensor, Tensor], size: None) -> Tensor:
+        count = degree(edge_index[1], x[0].size(0), x[0].dtype).clamp(min=1)
+        return neighbor_sum(x[0], edge_index[0], edge_index[1]) / count.unsqueeze(1)
+
+
+def _gat(in_channels: int, edge_dim: int | None, out_channels: int) -> Module:
+    heads = math.gcd(out_channels, _HEADS)
+    return GATConv(in_channels, out_channels // heads, heads, edge_dim=edge_dim)
+
+
 def _gin(in_channels: int, edge_dim: int | None, out_channels: int) -> Module:
     mlp = Sequential(
         Linear(in_channels, in_channels),
@@ -44,12 +69,16 @@ LAYERS: dict[str, Callable[[int, int | None, int], Module]] = {
     "gcn": lambda in_channels, edge_dim, out_channels: _GCNConv(in_channels, out_channels),
     "cheb": lambda in_channels, edge_dim, out_channels: _ChebConv(in_channels, out_channels, K=3),
     "gin": _gin,
+    "gine-rwse": _gin,
+    "sage": lambda in_channels, edge_dim, out_channels: _SAGEConv(in_channels, out_channels),
+    "gat": _gat,
     "mlp": lambda in_channels, edge_dim, out_channels: Linear(in_channels, out_channels),
 }
+READ_EDGE_FEATURES = ("gin", "gine-rwse", "gat")
 
 
 class Baseline(Stack):
-    """`layer` is a key of `LAYERS`. Only GIN can read edge features, and "mlp" reads no edges."""
+    """`layer` is a key of `LAYERS`. "gine-rwse" adds random-walk features to its input."""
 
     def __init__(
         self,
@@ -65,6 +94,11 @@ class Baseline(Stack):
             hidden_channels,
             **kwargs,
         )
+        if layer == "gine-rwse":
+            self.walks = Sequential(
+                BatchNorm(WALK_LENGTH, allow_single_element=True),
+                Linear(WALK_LENGTH, hidden_channels),
+            )
 
     def forward(
         self,
@@ -73,12 +107,14 @@ class Baseline(Stack):
         batch: Tensor,
         num_graphs: int,
         edge_attr: Tensor | None = None,
+        random_walk_pe: Tensor | None = None,
     ) -> Tensor:
         edge_attr = self.encode_edges(edge_attr)
 
         def convolve(conv: Module, hidden: Tensor) -> Tensor:
-            if isinstance(conv, GINEConv):
+            if getattr(conv, "edge_dim", None) or isinstance(conv, GINEConv):
                 return conv(hidden, edge_index, edge_attr)
             return conv(hidden) if isinstance(conv, Linear) else conv(hidden, edge_index)
 
-        return self.run(x, convolve, batch, num_graphs)
+        walks = self.walks(random_walk_pe) if hasattr(self, "walks") else None
+        return self.run(x, convolve, batch, num_graphs, walks)

@@ -1,6 +1,5 @@
 """A data set in the one form that all models get: checked features and targets."""
 
-import copy
 import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,18 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 from torch_geometric.data import Data, InMemoryDataset
 
+from ..choices import METRICS
 from ..collection import as_in_memory
 from ..fields.jit import Int64s
-from ..inputs import EDGE_ATTRS, as_matrix, read_edges, read_structure
+from ..io.labeled import LabeledGraphs
 from ..patches import check_patches
+from .preprocessing import Preprocessing, degree_features, read_graph
 from .splits import Split
 from .tasks import Task, read_targets
-
-_EXACT_DEGREES, _BINS_PER_DOUBLING, _DEGREE_BINS = 64, 8, 96
-_NODE_FEATURE_LENGTH = 4
 
 
 class Problem(NamedTuple):
@@ -49,12 +46,15 @@ class Problem(NamedTuple):
 
 
 def read_problem(dataset: Data | Iterable[Data], kind: str | None, metric: str | None) -> Problem:
+    if isinstance(dataset, LabeledGraphs):
+        kind = kind or (dataset.task if metric in (None, *METRICS[dataset.task]) else None)
+        metric = metric or (dataset.metric if kind == dataset.task else None)
     graphs = [dataset] if isinstance(dataset, Data) else list(dataset)
     if not graphs:
         raise ValueError("The data set is empty")
     for i, graph in enumerate(graphs):
         try:
-            graphs[i] = _read_graph(graph)
+            graphs[i] = _read_labeled_graph(graph)
         except (TypeError, ValueError) as error:
             raise type(error)(f"Graph {i}: {error}") from None
 
@@ -79,67 +79,38 @@ def read_problem(dataset: Data | Iterable[Data], kind: str | None, metric: str |
     return Problem(as_in_memory(graphs), task, targets, all(lacks_features))
 
 
-def _read_graph(original: Data) -> Data:
-    read_structure(original)
+def _read_labeled_graph(original: Data) -> Data:
+    graph = read_graph(original)
     if "patches" in original:
         check_patches(original)
     if "y" not in original:
         raise ValueError("It has no target 'y'")
-    graph = copy.copy(original).cpu()
     graph.y = torch.as_tensor(graph.y)
-    edge_index, _ = read_edges(graph)
-    if "edge_index" not in graph:
-        graph.adj_t = None
-    graph.edge_index = edge_index.long()
-    graph.num_nodes = original.num_nodes
-    for key, sources in (("x", ("x", "z")), ("edge_attr", EDGE_ATTRS)):
-        matrices = (_read_features(graph[source], source) for source in sources if source in graph)
-        graph[key] = next((matrix for matrix in matrices if matrix.size(1)), None)
-    return graph
+    return graph.cpu()
 
 
-def _read_features(value: Tensor, name: str) -> Tensor:
-    """Floats are measurements and other integers than booleans are categories."""
-    value = as_matrix(torch.as_tensor(value).detach())
-    if value.is_floating_point() or value.dtype == torch.bool:
-        if not value.isfinite().all():
-            raise ValueError(f"'{name}' has NaN or infinite values")
-        return value.float()
-    if (value < 0).any():
-        raise ValueError(f"Integers in '{name}' are categories, and must not be negative")
-    return value.long()
+def training_rows(problem: Problem, split: Split) -> dict[str, Tensor]:
+    """The rows of `x` and `edge_attr` that training passes messages over."""
+    storage, slices = problem.graphs._data, problem.graphs.slices
+    return {
+        key: storage[key] if slices is None else storage[key][rows_of(slices[key], split.train)]
+        for key in ("x", "edge_attr")
+        if key in storage
+    }
 
 
-def degree_features(edge_index: Tensor, num_nodes: int) -> Tensor:
-    """The in-degree one-hot, in eight bins per doubling from 64 on, and its logarithm."""
-    degree = torch.bincount(edge_index[1], minlength=num_nodes)
-    coarse = _EXACT_DEGREES + _BINS_PER_DOUBLING * torch.log2(degree.clamp(min=1) / _EXACT_DEGREES)
-    bins = torch.where(degree < _EXACT_DEGREES, degree, coarse.long()).clamp(max=_DEGREE_BINS - 1)
-    return torch.cat([functional.one_hot(bins, _DEGREE_BINS), degree.log1p().unsqueeze(1)], dim=1)
+def preprocessing_of(problem: Problem, split: Split) -> Preprocessing:
+    seen, task = training_rows(problem, split), problem.task
+    if task.on_nodes:
+        seen["x"] = seen["x"][split.train]
+    if task.kind == "regression":
+        seen["y"] = problem.targets[split.train]
+    return Preprocessing.of(seen, task.on_nodes, problem.has_degree_features)
 
 
-def scaled_graphs(problem: Problem, split: Split) -> InMemoryDataset:
-    """Standardize the feature columns that hold measurements, by the training examples alone."""
+def scaled_graphs(problem: Problem, preprocessing: Preprocessing) -> InMemoryDataset:
     graphs = as_in_memory(problem.graphs)
-    storage = graphs._data
-    for key in ("x", "edge_attr"):
-        if key not in storage or not storage[key].is_floating_point():
-            continue
-        values = storage[key]
-        if not problem.task.on_nodes:
-            seen = values[rows_of(graphs.slices[key], split.train)]
-        else:
-            seen = values[split.train] if key == "x" else values
-        # Sparse columns, such as one-hot codes and word counts, keep their scale and their zeros.
-        measured = ((seen != 0) & (seen != 1)).float().mean(0) > 0.5
-        if measured.any():
-            mean, spread = seen.mean(0), seen.std(0, correction=0)
-            scaled = (values - mean) / torch.where(spread > 0, spread, 1)
-            storage[key] = torch.where(measured, scaled, values)
-    if problem.task.on_nodes and storage.x.is_floating_point():
-        # An L2 penalty suits one scale of input, whether or not the rows were normalized.
-        length = storage.x[split.train].square().sum(1).mean().sqrt()
-        storage.x = storage.x * (_NODE_FEATURE_LENGTH / length if length > 0 else 1)
+    preprocessing.scale(graphs._data)
     return graphs
 
 

@@ -2,27 +2,46 @@
 
 from dataclasses import dataclass
 
-from sklearn.metrics import roc_auc_score
+import torch
+from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 from torch import Tensor
 from torch.nn import functional
 
 from ..arguments import check_choice
 from ..choices import METRICS
 
+# Each of these scores one column of 0 and 1 against logits.
+_BY_COLUMN = {
+    "roc_auc": roc_auc_score,
+    "average_precision": average_precision_score,
+    "macro_f1": lambda y, out: f1_score(y > 0, out > 0, average="macro", zero_division=0),
+}
+
 
 @dataclass(frozen=True)
 class Task:
-    """`kind` is a key of `METRICS`. Targets are class numbers, or rows with NaN where missing."""
+    """`kind` is a key of `METRICS`. Targets are class numbers, or rows with NaN where missing.
+
+    `classes` has the value of `y` that each class number stands for.
+    """
 
     kind: str
     metric: str
     out_channels: int
     on_nodes: bool
+    classes: tuple[int, ...] = ()
 
     @property
     def sign(self) -> int:
         """1 if a higher score is better, and otherwise -1."""
-        return -1 if self.metric == "mae" else 1
+        return -1 if self.kind == "regression" else 1
+
+    def encode(self, y: Tensor) -> Tensor:
+        """Rows of `y` as targets. A class that is not among `classes` becomes -1."""
+        if self.kind != "classification":
+            return y.float()
+        is_class = y == torch.tensor(self.classes)
+        return is_class.long().argmax(1).where(is_class.any(1), -1)
 
     def loss(self, out: Tensor, y: Tensor) -> Tensor:
         if out.shape != (len(y), self.out_channels):
@@ -32,7 +51,7 @@ class Task:
         if self.kind == "classification":
             return functional.cross_entropy(out, y)
         known = ~y.isnan()
-        measure = functional.l1_loss
+        measure = functional.mse_loss if self.metric == "rmse" else functional.l1_loss
         if self.kind == "binary":
             measure = functional.binary_cross_entropy_with_logits  # type: ignore[assignment]
         return (measure(out, y.nan_to_num(), reduction="none") * known).sum() / known.sum().clamp(1)
@@ -41,20 +60,25 @@ class Task:
         if self.kind == "classification":
             if self.metric == "accuracy":
                 return (out.argmax(1) == y).double().mean().item()
+            if self.metric == "macro_f1":
+                return float(f1_score(y, out.argmax(1), average="macro", zero_division=0))
             out, y = out.double().log_softmax(1), functional.one_hot(y, self.out_channels).float()
-            out = out - (out[:, [1, 0]] if self.out_channels == 2 else 0)
+            if self.out_channels == 2:
+                out, y = out[:, 1:] - out[:, :1], y[:, 1:]
         known = ~y.isnan()
         if self.metric == "mae":
             return (out - y)[known].abs().mean().item()
+        if self.metric == "rmse":
+            return (out - y)[known].square().mean().sqrt().item()
         if self.metric == "accuracy":
             return ((out > 0) == y)[known].double().mean().item()
         areas = [
-            roc_auc_score(y[rows, column], out[rows, column])
+            _BY_COLUMN[self.metric](y[rows, column], out[rows, column])
             for column, rows in enumerate(known.t())
             if len(y[rows, column].unique()) == 2
         ]
         if not areas:
-            raise ValueError("ROC-AUC needs both classes in each validation and test set")
+            raise ValueError(f"{self.metric} needs both classes in each validation and test set")
         return float(sum(areas) / len(areas))
 
 
@@ -65,7 +89,7 @@ def read_targets(
     known = y[~y.isnan()]
     zero_or_one = bool(((known == 0) | (known == 1)).all())
     if kind is None:
-        if metric == "mae":
+        if metric in METRICS["regression"]:
             kind = "regression"
         elif y.size(1) == 1 and not y.is_floating_point():
             kind = "classification"
@@ -88,7 +112,7 @@ def read_targets(
             classes, numbers = y.flatten().unique(return_inverse=True)
         if len(classes) < 2:
             raise ValueError("Classification needs at least two classes in 'y'")
-        return Task(kind, metric, len(classes), on_nodes), numbers
+        return Task(kind, metric, len(classes), on_nodes, tuple(classes.long().tolist())), numbers
     if kind == "binary" and not zero_or_one:
         raise ValueError("Binary tasks need 0, 1, or NaN for a missing label, in 'y'")
     return Task(kind, metric, y.size(1), on_nodes), y.float()

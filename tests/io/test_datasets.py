@@ -1,4 +1,4 @@
-from torch_geometric_patchy.evaluation.datasets import load_dataset
+from torch_geometric_patchy.io import read_dataset
 
 
 def test_last_graphs_without_edges_are_kept_and_attributes_are_optional(tmp_path):
@@ -12,10 +12,10 @@ def test_last_graphs_without_edges_are_kept_and_attributes_are_optional(tmp_path
     (tmp_path / "TINY/raw").mkdir(parents=True)
     for name, text in files.items():
         (tmp_path / f"TINY/raw/TINY_{name}.txt").write_text(text)
-    dataset = load_dataset("TINY", tmp_path)
+    dataset = read_dataset("TINY", tmp_path)
     assert [(*data.x.shape, data.num_edges) for data in dataset] == [
         (2, 2, 2),
         (1, 2, 0),
         (2, 2, 0),
     ]
-    assert load_dataset("TINY", tmp_path, continuous=True)[1].x.tolist() == [[2.5, 1, 0]]
+    assert read_dataset("TINY", tmp_path, continuous=True)[1].x.tolist() == [[2.5, 1, 0]]

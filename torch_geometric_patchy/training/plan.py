@@ -1,0 +1,112 @@
+"""What `fit` and `compare` settle before any training: the splits, the budget and a run's key."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch_geometric.data import Data
+
+from ..arguments import check_integer, check_optional_integer
+from ..fields.builder import MAX_K
+from ..io.labeled import LabeledGraphs
+from .context import Context, context_of
+from .loop import Budget
+from .problem import Problem, read_problem
+from .seeding import seeded
+from .splits import Split, Splits, make_splits, read_splits, splits_from_masks
+
+_PACKAGES = ("torch-geometric-patchy", "torch", "torch-geometric", "numpy", "scikit-learn")
+
+
+class Plan(NamedTuple):
+    problem: Problem
+    splits: list[Split]
+    contexts: list[Context]
+    budget: Budget
+    seed: int
+
+    def seed_of(self, fold: int, repeat: int = 0) -> int:
+        return self.seed + 1009 * fold + repeat
+
+    def key(self, model: Any, setting: Mapping[str, Any], fold: int, seed: int, data: str) -> str:
+        """Equal for two runs only if their `data` digest, split, settings, seed and code are."""
+        context, split = self.contexts[fold], [ids.tolist() for ids in self.splits[fold]]
+        with seeded(0, self.budget.device):
+            identity = model.identity(context, setting)
+        parts = [identity, setting, asdict(context), asdict(self.budget), seed, split]
+        return digest([_library_digest(), data, *parts])
+
+
+def make_plan(
+    dataset: Data | Iterable[Data],
+    splits: Splits | None,
+    folds: int,
+    task: str | None,
+    metric: str | None,
+    k: int,
+    epochs: int | None,
+    batch_size: int,
+    seed: int,
+    device: str,
+    score_test: bool,
+    optimistic: bool = False,
+) -> Plan:
+    """`compare` describes the arguments."""
+    folds, batch_size = check_integer("folds", folds, 2), check_integer("batch_size", batch_size, 2)
+    k, seed = check_integer("k", k, 1, MAX_K), check_integer("seed", seed, 0, 2**32 - 1)
+    epochs = check_optional_integer("epochs", epochs, 1)
+    _check_device(device)
+    problem = read_problem(dataset, task, metric)
+    if splits is None and isinstance(dataset, LabeledGraphs) and dataset.split is not None:
+        parts = [Split(*(np.asarray(dataset.split[part], np.int64) for part in Split._fields))]
+    else:
+        parts = _splits(problem, splits, folds, seed)
+    contexts = [context_of(problem, split, k) for split in parts]
+    is_long = len(problem.graphs) < 500 or contexts[0].node_categories is not None
+    epochs = epochs or (100 if problem.task.on_nodes else 60 if is_long else 30)
+    score_test = score_test and all(len(split.test) for split in parts)
+    budget = Budget(epochs, batch_size, str(device), score_test, optimistic)
+    return Plan(problem, parts, contexts, budget, seed)
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise ValueError(f"Cannot use the device {device!r}: {error}".splitlines()[0]) from error
+
+
+def _splits(problem: Problem, splits: Splits | None, folds: int, seed: int) -> list[Split]:
+    y, has_classes = problem.targets, problem.task.kind == "classification"
+    if splits is None and problem.task.on_nodes:
+        splits = splits_from_masks(problem.graphs[0])
+    if splits is not None:
+        parts = read_splits(splits, len(y))
+        if has_classes and any((y[ids] < 0).any() for split in parts for ids in split):
+            raise ValueError("A split lists a node whose class in 'y' is negative")
+        return parts
+    if problem.task.kind == "binary" and y.size(1) == 1:
+        return make_splits(y.flatten().nan_to_num(-1).long(), True, folds, seed)
+    return make_splits(y, has_classes, folds, seed)
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, default=repr).encode()).hexdigest()
+
+
+@cache
+def _library_digest() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return digest([versions(), *(path.read_bytes() for path in sources)])

@@ -1,0 +1,246 @@
+"""The networks that have names, and their settings."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from torch import Tensor
+from torch.nn import Module
+from torch_geometric.transforms import AddRandomWalkPE
+
+from ..arguments import check_choice
+from ..choices import NEED_GRAPHS, NETWORKS
+from ..nn import PSCN, CategoricalEncoder, PatchyNet, RoleNet
+from ..nn.encoder import one_hot
+from ..patches import Patches
+from ..transform import PatchySAN
+from .baselines import READ_EDGE_FEATURES, WALK_LENGTH, Baseline
+from .candidate import Candidate, Grid
+from .context import Context
+
+Builder = Callable[[int, int], Module]
+
+_EDGE_CHANNELS, _ROLE_K = 4, 24
+_TRANSFORM_KEYS = frozenset(inspect.signature(PatchySAN).parameters)
+
+# All stacks share one network and one grid. "patchy" adds the options of its layer, and on graphs
+# a heavier default penalty for its slot weights. The others validate better with the lighter one.
+_GRAPH_STACK = {"hidden_channels": 32, "num_layers": 3, "dropout": 0.1, "l2": 2.0}
+_GRAPH_GRID: Grid = [
+    {},
+    {"hidden_channels": 64, "l2": 2.0},
+    {"num_layers": 2, "dropout": 0.3, "l2": 8.0},
+    {"num_layers": 5, "l2": 2.0},
+]
+_GRAPH_PATCHY = {
+    "l2": 8.0,
+    "neighbors": True,
+    "normalize": True,
+    "root_weight": True,
+    "slot_dropout": 0.15,
+}
+_NODE_STACK = {
+    "hidden_channels": 64,
+    "num_layers": 2,
+    "norm": None,
+    "residual": False,
+    "l2": 3.0,
+}
+_NODE_GRID: Grid = [{}, {"l2": 1.0}, {"l2": 6.0}, {"l2": 0.1, "dropout": 0.5, "residual": True}]
+_NODE_PATCHY = {"neighbors": True, "normalize": True, "slot_dropout": 0.6}
+# Graphs whose nodes have integer codes, as molecules do.
+_MOLECULE_STACK = {
+    "hidden_channels": 64,
+    "num_layers": 4,
+    "feed_forward": True,
+    "pool": ["sum", "mean", "max"],
+    "dropout": 0.0,
+    "optimizer": "muon",
+    "lr": 0.01,
+    "weight_decay": 0.05,
+}
+_MOLECULE_GRID: Grid = [{}, {"dropout": 0.2}, {"num_layers": 2}, {"hidden_channels": 128}]
+_MOLECULE_PATCHY = {"neighbors": True, "normalize": True, "root_weight": True, "slot_dropout": 0.15}
+_RECIPES: dict[str, tuple[dict[str, Any], Grid, dict[str, Any]]] = {
+    "graphs": (_GRAPH_STACK, _GRAPH_GRID, _GRAPH_PATCHY),
+    "molecules": (_MOLECULE_STACK, _MOLECULE_GRID, _MOLECULE_PATCHY),
+    "nodes": (_NODE_STACK, _NODE_GRID, _NODE_PATCHY),
+}
+# Word counts and other wide features say the same thing many times, and bear heavy dropout.
+_WIDE_FEATURES, _WIDE_DROPOUT = 256, 0.8
+_PSCN_GRID = [
+    {"optimizer": "rmsprop", "lr": lr, "edges": edges, "hidden_channels": 128}
+    for edges in (True, False)
+    for lr in (1e-3, 3e-4)
+]
+
+
+def _network_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key not in _TRANSFORM_KEYS}
+
+
+def _fields(options: Mapping[str, Any], **defaults: Any) -> PatchySAN:
+    return PatchySAN(**(defaults | {key: options[key] for key in _TRANSFORM_KEYS & options.keys()}))
+
+
+def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = {
+        "in_channels": context.in_channels,
+        "out_channels": context.out_channels,
+        "edge_dim": context.edge_dim,
+        **options,
+    }
+    if context.node_categories:
+        arguments["node_encoder"] = CategoricalEncoder(
+            context.node_categories, options["hidden_channels"]
+        )
+    if context.edge_categories and arguments["edge_dim"]:
+        arguments["edge_encoder"] = CategoricalEncoder(context.edge_categories, _EDGE_CHANNELS)
+        arguments["edge_dim"] = _EDGE_CHANNELS
+    if context.on_nodes:
+        arguments["pool"] = None
+        arguments.setdefault(
+            "input_dropout", _WIDE_DROPOUT * (context.in_channels >= _WIDE_FEATURES)
+        )
+    return arguments
+
+
+def _baseline(layer: str, context: Context, **options: Any) -> Module:
+    unused = {} if layer in READ_EDGE_FEATURES else {"edge_dim": None}
+    return Baseline(layer, **_stack_options(context, {**options, **unused}))
+
+
+def _walks(context: Context, **options: Any) -> AddRandomWalkPE:
+    return AddRandomWalkPE(WALK_LENGTH)
+
+
+class _RoleNet(RoleNet):
+    """Edge weights reach it as features, as they do the other networks, and may be negative."""
+
+    def forward(  # type: ignore[override]
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        patches: Patches | None = None,
+        edge_attr: Tensor | None = None,
+        batch: Tensor | None = None,
+        num_graphs: int | None = None,
+    ) -> Tensor:
+        return super().forward(x, edge_index, patches, edge_attr, batch, None, num_graphs)
+
+
+def _role(context: Context, **options: Any) -> Module:
+    network = {"k": _ROLE_K, "feed_forward": False, **options}
+    # At 0, the layers are told to ignore the edge features that they get.
+    if "edge_dim" in network and context.edge_dim:
+        network["edge_dim"] = network["edge_dim"] or 0
+    return _RoleNet(**_stack_options(context, network))
+
+
+def _role_fields(context: Context, **options: Any) -> PatchySAN:
+    """Only its roles are read, so it keeps one slot field for each graph, and searches nothing."""
+    k = options.get("k", _ROLE_K)
+    return PatchySAN(
+        k, width=1, labeling="degree", node_attrs=[], edge_attrs=[], exact=False, roles=True
+    )
+
+
+def _edge_dim(context: Context, options: Mapping[str, Any]) -> int | None:
+    """Where nothing tells nodes apart, only the edges inside the fields can."""
+    return options.get("edge_dim", context.edge_dim or (0 if context.constant_features else None))
+
+
+def _patchy(context: Context, **options: Any) -> Module:
+    network = {**_network_options(options), "edge_dim": _edge_dim(context, options)}
+    return PatchyNet(k=options.get("k", context.k), **_stack_options(context, network))
+
+
+def _patchy_fields(context: Context, **options: Any) -> PatchySAN:
+    return _fields(options, k=context.k, edges=_edge_dim(context, options) is not None)
+
+
+class _OneHotPSCN(PSCN):
+    """The paper's network has no encoders, so integer codes reach it one-hot."""
+
+    def __init__(self, context: Context, edges: bool = True, **options: Any) -> None:
+        nodes, bonds = context.node_categories, context.edge_categories
+        edge_dim = (sum(bonds) if bonds else context.edge_dim or 0) if edges else None
+        super().__init__(
+            sum(nodes) if nodes else context.in_channels,
+            context.out_channels,
+            options.get("width", context.width),
+            options.get("k", context.k),
+            edge_dim,
+            **_network_options(options),
+        )
+        self.categories = nodes, bonds
+
+    def forward(
+        self, x: Tensor, edge_index: Any, patches: Patches, edge_attr: Any = None, batch: Any = None
+    ) -> Tensor:
+        x, edge_attr = (
+            one_hot(value, counts) if counts else value
+            for value, counts in zip((x, edge_attr), self.categories, strict=True)
+        )
+        return super().forward(x, edge_index, patches, edge_attr)
+
+
+def _pscn_fields(context: Context, **options: Any) -> PatchySAN:
+    use_attributes = not context.degree_features
+    return _fields(options, k=context.k, width=context.width, use_attributes=use_attributes)
+
+
+def check_level(name: str, on_nodes: bool) -> None:
+    if on_nodes and name in NEED_GRAPHS:
+        raise ValueError(f"The model {name!r} classifies whole graphs, but this task is on nodes")
+
+
+def _grid(name: str, kind: str, changes: Mapping[str, Any]) -> Grid:
+    check_level(name, kind == "nodes")
+    if name == "pscn":
+        return [{**setting, **changes} for setting in _PSCN_GRID]
+    stack, grid, patchy = _RECIPES[kind]
+    own = patchy if name == "patchy" else {}
+    settings = [{**stack, **own, **setting} for setting in grid]
+    # A penalty or an optimizer that is asked for replaces the recipe's way of regularizing.
+    if changes.get("optimizer") == "muon" or "weight_decay" in changes:
+        settings = [{**setting, "l2": None} for setting in settings]
+    elif changes.get("l2") is not None and "optimizer" in stack:
+        settings = [{**setting, "optimizer": "adam"} for setting in settings]
+    return [{**setting, **changes} for setting in settings]
+
+
+def _grid_for(name: str, changes: Mapping[str, Any], context: Context) -> Grid:
+    kind = "nodes" if context.on_nodes else "molecules" if context.node_categories else "graphs"
+    return _grid(name, kind, changes)
+
+
+def named_network(name: str, on_nodes: bool = False, **changes: Any) -> Candidate:
+    """`named_model` for one of `choices.NETWORKS`."""
+    build, transform = {
+        "role": (_role, _role_fields),
+        "patchy": (_patchy, _patchy_fields),
+        "pscn": (_OneHotPSCN, _pscn_fields),
+        "gine-rwse": (partial(_baseline, name), _walks),
+    }.get(check_choice("model", name, NETWORKS), (partial(_baseline, name), None))
+    grid = _grid(name, "nodes" if on_nodes else "graphs", changes)
+    grid_for = None if on_nodes else partial(_grid_for, name, changes)
+    return Candidate(build, grid, transform, grid_for, name)  # type: ignore[arg-type]
+
+
+def _from_channels(builder: Builder, context: Context) -> Module:
+    return builder(context.in_channels, context.out_channels)
+
+
+def as_candidate(model: str | Builder | Candidate, name: str = "model") -> Candidate:
+    if isinstance(model, str):
+        return named_network(model)
+    if isinstance(model, Candidate):
+        return model
+    if callable(model) and not isinstance(model, Module):
+        return Candidate(partial(_from_channels, model))
+    raise TypeError(
+        f"{name!r} must be the name of a network, a Candidate, or a function (in_channels, "
+        f"out_channels) that builds a fresh network; got '{type(model).__name__}'"
+    )
