@@ -12,10 +12,13 @@ from pathlib import Path
 import networkx as nx
 import torch
 from graphs import featured, from_edges, from_nx, renumber
+from sample_tables import molecule_rows
 from torch_geometric.data import Batch, InMemoryDataset
+from torch_geometric.utils import from_smiles
 
-from torch_geometric_patchy import PSCN, PatchyNet, PatchySAN, RoleNet, compare, patch_index
+from torch_geometric_patchy import PSCN, PatchyNet, PatchySAN, RoleNet, compare, fit, patch_index
 from torch_geometric_patchy.choices import LABELINGS
+from torch_geometric_patchy.evaluation import named_model
 from torch_geometric_patchy.evaluation.datasets import generated_dataset
 
 TRANSFORMS = {
@@ -23,6 +26,7 @@ TRANSFORMS = {
     "pscn": {"k": 4, "edges": True, "width": 3, "stride": 2},
     "role": {"k": 6, "roles": True},
 }
+PREDICTORS = [("role", "nodes"), *((name, "molecules") for name in ("role", "patchy", "gine-rwse"))]
 FIELD_OPTIONS = [
     *({"labeling": name} for name in LABELINGS),
     {"scope": "field"},
@@ -56,6 +60,25 @@ def fields_of_a_large_tree():
     return fields_of(size, edges + [edge[::-1] for edge in edges], [{}])
 
 
+def predictor_inputs(name):
+    if name == "nodes":
+        return featured(nx.karate_club_graph(), 2, 1).update({"y": torch.arange(34) % 3 * 5})
+    graphs = [from_smiles(row[0]) for row in molecule_rows()[::6]]
+    return [graph.update({"y": torch.tensor([i / 7 + 40])}) for i, graph in enumerate(graphs)]
+
+
+def write_predictors(folder):
+    outputs = {}
+    for name, data in PREDICTORS:
+        model = named_model(
+            name, hidden_channels=4, num_layers=2, **({"k": 3} if name == "patchy" else {})
+        )
+        predictor = fit(predictor_inputs(data), model, epochs=1, progress=False)
+        predictor.save(folder / f"{name}_{data}_predictor.pt")
+        outputs[name, data] = predictor.predict(predictor_inputs(data))
+    torch.save(outputs, folder / "predictor_outputs.pt")
+
+
 def write(folder):
     folder.mkdir(parents=True)
     torch.manual_seed(0)
@@ -68,6 +91,8 @@ def write(folder):
             {"weights": model.state_dict(), "outputs": outputs(model, dataset)},
             folder / f"{name}_checkpoint.pt",
         )
+
+    write_predictors(folder)
 
     symmetric = {
         "tree, which dissolves": nx.balanced_tree(2, 3),

@@ -14,6 +14,7 @@ from graphs import inputs
 from matplotlib import pyplot
 from torch_geometric.data import InMemoryDataset
 
+import torch_geometric_patchy
 from torch_geometric_patchy import PatchyConv, PatchyLoader, PatchySAN, check_patches
 from torch_geometric_patchy.evaluation import format_table
 from torch_geometric_patchy.viz import plot_comparison
@@ -53,6 +54,16 @@ def test_a_new_model_on_format_1_fields_gives_the_old_outputs_and_says_so():
         value.copy_(checkpoint["weights"].get(name, value))
     with pytest.warns(UserWarning, match="format 1.*force_reload=True"):
         torch.testing.assert_close(stored.outputs(model, dataset), checkpoint["outputs"])
+
+
+@pytest.mark.parametrize(("name", "data"), stored.PREDICTORS)
+def test_a_predictor(name, data):
+    folder = FOLDER.with_name("format_2")
+    predictor = torch_geometric_patchy.load(folder / f"{name}_{data}_predictor.pt")
+    expected = torch.load(folder / "predictor_outputs.pt")[name, data]
+    torch.testing.assert_close(
+        predictor.predict(stored.predictor_inputs(data)), expected, rtol=1e-5, atol=1e-4
+    )
 
 
 def test_the_loader_takes_format_1_fields():
