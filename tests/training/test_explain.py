@@ -43,6 +43,9 @@ def test_symmetric_nodes_score_alike_and_the_scores_add_up(model):
     star = from_nx(nx.balanced_tree(3, 2), x=torch.tensor([3] + [0] * 12))
     scores = predictor.explain(star)
     torch.testing.assert_close(scores, scores[[0] + [1] * 3 + [4] * 9])
+    shape = from_nx(nx.grid_2d_graph(5, 5), x=torch.zeros(25).long())
+    square = predictor.explain(shape).view(5, 5)
+    torch.testing.assert_close([square.t(), square.flip(0)], [square] * 2, rtol=1e-5, atol=1e-6)
     with predictor.model.lin.register_forward_hook(lambda module, given, out: 0 * out):
         without_features = predictor.predict(star)
     expected = (predictor.predict(star) - without_features).item()

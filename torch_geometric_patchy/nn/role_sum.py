@@ -95,7 +95,7 @@ class _RoleSum(torch.autograd.Function):
 
         def run(column: int) -> Floats | None:
             part = np.empty(len(members), arrays[2].dtype) if ctx.needs_input_grad[4] else None
-            _backward(column, *[*arrays, part])
+            _backward(column, *arrays, part)  # type: ignore[call-arg]
             return part
 
         parts = _by_columns(arrays, run)

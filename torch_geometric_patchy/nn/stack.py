@@ -10,6 +10,7 @@ from torch_geometric.nn.inits import reset
 from torch_geometric.utils import scatter
 
 from ..arguments import check_choice, check_flag, check_integer, check_probability
+from ..patches.eager import is_eager
 from ..patches.gather import widened
 from .encoder import as_features, encoded_size
 
@@ -17,7 +18,7 @@ _NORMS = {
     "batch": lambda channels: BatchNorm(channels, allow_single_element=True),
     "layer": torch.nn.LayerNorm,
 }
-_HEAD_DROPOUT = 0.2
+_HEAD_DROPOUT, _ROUNDING = 0.2, 1e-5
 
 
 class Stack(Module):
@@ -110,8 +111,18 @@ class Stack(Module):
             x = x + update if self.residual else update
         if not self.pools:
             return convolve(self.head, x)
-        pooled = [scatter(widened(x), batch, 0, num_graphs, pool) for pool in self.pools]
+        pooled = [self._pool(widened(x), batch, num_graphs, pool) for pool in self.pools]
         return self.head(torch.cat(pooled, 1).to(x.dtype))
+
+    def _pool(self, x: Tensor, batch: Tensor, num_graphs: int | None, pool: str) -> Tensor:
+        pooled = scatter(x, batch, 0, num_graphs, pool)
+        if pool != "max" or self.training or not (x.requires_grad and is_eager(x)):
+            return pooled
+        # Gradients in eval mode explain. Symmetric nodes differ by rounding, and must share them.
+        top = pooled.detach()
+        ties = (x >= (top - _ROUNDING * (1 + top.abs())).index_select(0, batch)).to(x.dtype)
+        total, count = (scatter(part, batch, 0, len(top)) for part in (x * ties, ties))
+        return top + (total - total.detach()) / count.clamp(min=1)
 
 
 def encoded_edge_dim(edge_dim: int | None, edge_encoder: Module | None) -> int | None:

@@ -1,6 +1,7 @@
 """Which nodes a prediction rests on, by integrated gradients (Sundararajan et al., 2017)."""
 
 import copy
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -32,6 +33,10 @@ def node_scores(setup: Setup, graph: Data, target: int | None, node: int | None)
         target = int(out[row].argmax()) if task.kind == "classification" else 0
     target = check_integer("target", target, 0, task.out_channels - 1)
 
+    if isinstance(setup.model, Stack):
+        # In float32, rounding puts symmetric nodes on different sides of a ReLU or a maximum.
+        setup = replace(setup, model=copy.deepcopy(setup.model).cpu().double())
+        graph = copy.copy(graph).apply(lambda t: t.double() if t.is_floating_point() else t)
     embedding = _node_embedding(setup.model, graph)
 
     @cache

@@ -39,7 +39,7 @@ class Optimization:
         is_plain = check_choice("optimizer", optimizer, ("adam", "muon", "rmsprop")) == "rmsprop"
         if optimizer == "muon" and l2 is not None:
             raise ValueError("Muon takes 'weight_decay', not 'l2'")
-        weights = [weight for weight in model.parameters() if weight.requires_grad]
+        weights: list[Tensor] = [weight for weight in model.parameters() if weight.requires_grad]
         self._averaged: list[Tensor] = [] if is_plain else weights
         self._averages = [weight.detach().clone() for weight in self._averaged]
         penalized: list[dict[str, Any]] = [
