@@ -142,7 +142,14 @@ def test_from_a_table_of_molecules_to_an_explained_prediction(tmp_path, capsys):
     assert [row["SMILES"] for row in rows] == [smiles for smiles, _ in new]
     assert [row["'+note"] for row in rows] == ["'=1+1", "-0,5", "'@home", "x"]
     predicted = [row["predicted_oxygen"] and float(row["predicted_oxygen"]) for row in rows]
-    assert predicted == [pytest.approx(1.75, abs=0.4), "", pytest.approx(-0.25, abs=0.4), ""]
+    two_oxygens, none = load("m.pt").predict([new[0][0], new[2][0]]).flatten().tolist()
+    assert predicted == [
+        pytest.approx(two_oxygens, abs=1e-4),
+        "",
+        pytest.approx(none, abs=1e-4),
+        "",
+    ]
+    assert two_oxygens > 1 > 0.25 > none
     for data in ("OCC(O)c1ccccc1", "new.csv --row 0"):
         assert patchy(f"explain m.pt {data} --out why.svg") == 0
         assert f"oxygen = {predicted[0]:.3g}" in (tmp_path / "why.svg").read_text()

@@ -1,6 +1,7 @@
 """The network around a stack of convolutions, which our models share with their baselines."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -15,7 +16,7 @@ from ..patches.gather import widened
 from .encoder import as_features, encoded_size
 
 _NORMS = {
-    "batch": lambda channels: BatchNorm(channels, allow_single_element=True),
+    "batch": partial(BatchNorm, allow_single_element=True),
     "layer": torch.nn.LayerNorm,
 }
 _HEAD_DROPOUT, _ROUNDING = 0.2, 1e-5
@@ -79,7 +80,9 @@ class Stack(Module):
             if not feed_forward:
                 hidden = [Linear(pooled, 2 * hidden_channels), ReLU(), Dropout(_HEAD_DROPOUT)]
             last = Linear(2 * hidden_channels if hidden else pooled, out_channels)
-            self.head: Module = Sequential(new_norm(pooled), *hidden, last)
+            # A maximum can be the same in all graphs, and a norm would then magnify mere drift.
+            eps = 1e-2 if feed_forward and "max" in self.pools else 1e-5
+            self.head: Module = Sequential(new_norm(pooled, eps=eps), *hidden, last)
         else:
             self.head = new_conv(out_channels)
 
