@@ -15,7 +15,7 @@ from ..patches.eager import is_eager
 from ..patches.gather import widened
 from .encoder import as_features, encoded_size
 
-_NORMS = {
+_NORMS: dict[str, Callable[..., Module]] = {
     "batch": partial(BatchNorm, allow_single_element=True),
     "layer": torch.nn.LayerNorm,
 }
