@@ -34,7 +34,7 @@ def read(tmp_path, text, name="m.csv", **options):
         ("m.csv", "\nMy assay, 2026\n\n" + CLEAN.replace("train\n", "train\n,,\n\n") + "\n"),
         ("m.csv", CLEAN.replace(",,", ",NA,").replace(",", ", ").replace("-", "\N{MINUS SIGN}")),
         ("m.csv", "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines()))),
-        ("m.csv.gz", gzip.compress(CLEAN.encode())),
+        ("m.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)),
     ],
 )
 def test_tables_as_people_save_them(tmp_path, name, text):
