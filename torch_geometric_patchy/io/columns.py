@@ -115,6 +115,7 @@ def read_split(table: Table, is_used: NDArray[np.bool_]) -> dict[str, Any] | Non
     return split
 
 
-def name_lines(lines: Sequence[int], limit: int = 20) -> str:
+def name_rows(lines: Sequence[int], reason: str, limit: int = 20) -> str:
     more = f" and {len(lines) - limit:,} more" if len(lines) > limit else ""
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:limit]))}{more}"
+    plural, shown = "s" * (len(lines) > 1), ", ".join(map(str, lines[:limit]))
+    return f"{len(lines):,} row{plural} {reason}: line{plural} {shown}{more}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .columns import is_numeric, name_lines, read_split, read_targets
+from .columns import is_numeric, name_rows, read_split, read_targets
 from .labeled import LabeledGraphs
 from .molecules import featurize, scaffold
 from .tables import read_table
@@ -36,9 +36,7 @@ def read_molecules(
         raise ValueError(f"{table.name} looks like a table of edges, which needs a table of nodes")
     smiles = table.text(column := table.column(SMILES))
     if targets:
-        columns = [
-            table.column(title) for title in ([targets] if isinstance(targets, str) else targets)
-        ]
+        columns = table.columns(targets)
     else:
         others = (i for i in table.named_columns() if i not in (column, table.find("split")))
         columns = [i for i in others if is_numeric(table, i)]
@@ -53,10 +51,7 @@ def read_molecules(
         (molecules.is_valid & ~is_used, "without a target"),
     ):
         if lost := lines[is_lost].tolist():
-            rows = f"{len(lost):,} row{'s' * (len(lost) > 1)}"
-            warnings.warn(
-                f"{table.name}: left out {rows} {reason}: {name_lines(lost)}", stacklevel=2
-            )
+            warnings.warn(f"{table.name}: left out {name_rows(lost, reason)}", stacklevel=2)
     if is_used.sum() < 3:
         raise ValueError(f"{table.name} needs three molecules or more that have a target")
 

@@ -42,7 +42,7 @@ def read_nodes(
             "class", "binary" for 0 and 1, and else "regression".
         directed: Whether an edge goes only from its source to its target.
     """
-    table = read_table(nodes, _NAME_TITLES)
+    table = node_table(nodes)
     name = _name_column(table)
     others = [i for i in table.named_columns() if i not in (name, table.find("split"))]
     columns = _target_columns(table, others, targets)
@@ -100,9 +100,7 @@ def _listed(titles: list[str], limit: int = 12) -> str:
 
 def _target_columns(table: Table, others: list[int], targets: Sequence[str] | None) -> list[int]:
     if targets:
-        return [
-            table.column(title) for title in ([targets] if isinstance(targets, str) else targets)
-        ]
+        return table.columns(targets)
     # A "y" beside an "x" is a coordinate.
     titles = [*_CLASS_TITLES, "target", *["y"] * (table.find("x") is None)]
     if (column := table.find(*titles)) is not None:

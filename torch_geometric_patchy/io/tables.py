@@ -46,6 +46,9 @@ class Table:
             raise ValueError(f"{self.name} has no column {title!r}. Its columns are {titles}.")
         return found
 
+    def columns(self, titles: str | Sequence[str]) -> list[int]:
+        return [self.column(title) for title in ([titles] if isinstance(titles, str) else titles)]
+
     def title(self, column: int) -> str:
         return self.header[column].strip()
 

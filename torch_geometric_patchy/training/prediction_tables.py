@@ -9,7 +9,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 from tqdm.auto import tqdm
 
-from ..io.columns import name_lines
+from ..io.columns import name_rows
 from ..io.molecule_tables import SMILES
 from ..io.node_tables import graph_of, node_table
 from ..io.tables import Table, table_parts, writing_table
@@ -35,11 +35,8 @@ def predict_molecules(predictor: Predictor, path: str | Path, out: str | Path) -
 
     count = _write(predictor, parts(), out)
     if unparsed:
-        rows = f"{len(unparsed):,} row{'s' * (len(unparsed) > 1)}"
-        warnings.warn(
-            f"No prediction for {rows} whose SMILES cannot be parsed: {name_lines(unparsed)}",
-            stacklevel=2,
-        )
+        rows = name_rows(unparsed, "whose SMILES cannot be parsed")
+        warnings.warn(f"No prediction for {rows}", stacklevel=2)
     return count
 
 
