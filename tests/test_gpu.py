@@ -29,8 +29,8 @@ from torch_geometric_patchy import (
     viz,
 )
 from torch_geometric_patchy.choices import MODELS
-from torch_geometric_patchy.collection import as_in_memory
 from torch_geometric_patchy.evaluation.datasets import generated_dataset
+from torch_geometric_patchy.pyg.datasets import as_in_memory
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

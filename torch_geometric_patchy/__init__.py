@@ -41,25 +41,27 @@ __all__ = [
 ]
 
 # Names load on first use, so that `patchy --help` does not wait for torch.
-_MODULES = (
-    "patches",
-    "transform",
-    "nn",
-    "loader",
-    "training",
-    "evaluation",
-    "evaluation.labelings",
-)
+_HOMES = {
+    ".evaluation": ["compare"],
+    ".evaluation.labelings": ["compare_labelings"],
+    ".loader": ["PatchyLoader"],
+    ".nn": ["PSCN", "PatchyConv", "PatchyNet", "RoleConv", "RoleNet"],
+    ".training": ["Predictor", "fit", "load"],
+    ".transform": ["PatchySAN"],
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        for module_name in _MODULES:
-            module = import_module(f".{module_name}", __name__)
-            if hasattr(module, name):
-                globals()[name] = getattr(module, name)
-                return globals()[name]
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    home = next((home for home, names in _HOMES.items() if name in names), ".patches")
+    try:
+        module = import_module(home, __name__)
+    except AttributeError as error:
+        # From here it would reach the user as "cannot import name", without its cause.
+        raise ImportError(f"Cannot import {name!r}: {error}") from error
+    globals()[name] = getattr(module, name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -8,10 +8,11 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from .arguments import check_flag, check_integer
-from .inputs import node_and_edge_tensors, read_edges
 from .patches.checks import check_patches
-from .patches.format import DEPTH, has_field_per_node
+from .patches.format import has_field_per_node, unpack
 from .patches.parts import FieldParts
+from .pyg.attributes import node_and_edge_tensors
+from .pyg.structure import read_edges
 
 
 class PatchyLoader(torch.utils.data.DataLoader[Data]):
@@ -67,11 +68,11 @@ class _Gather:
         patches = {key: value.cpu() for key, value in data.patches.items()}
         if not has_field_per_node(patches):
             raise ValueError("PatchyLoader needs one field per node. Use PatchySAN(width=None).")
-        self.num_layers, self.device = num_layers, data.patches["slots"].device
+        self.num_layers, self.device = num_layers, unpack(data.patches).slots.device
         self.parts = FieldParts(patches, read_edges(data)[0].cpu(), neighbors)
         self.of_nodes, of_edges = node_and_edge_tensors(data)
         self.of_nodes.pop("n_id", None)
-        self.of_edges = of_edges if "links" in patches or "roles" in patches else {}
+        self.of_edges = of_edges if self.parts.links or self.parts.roles else {}
         self.of_edges.pop("n_id", None)
 
     def __call__(self, targets: list[int]) -> Data:
@@ -80,8 +81,7 @@ class _Gather:
             num_roots = len(nodes)
             frontier = np.setdiff1d(self.parts.reach(frontier), nodes)
             nodes = np.concatenate([nodes, frontier])
-        patches, edges = self.parts.part(nodes, num_roots)
-        patches[DEPTH] = torch.empty(self.num_layers, 0)
+        patches, edges = self.parts.part(nodes, num_roots, self.num_layers)
 
         n_id, e_id = (torch.from_numpy(ids).to(self.device) for ids in (nodes, edges))
         batch = Data(n_id=n_id, num_nodes=len(nodes), batch_size=len(targets))

@@ -14,7 +14,7 @@ from matplotlib import pyplot
 from torch_geometric.data import Data
 
 from torch_geometric_patchy import PatchySAN
-from torch_geometric_patchy.fields import solver
+from torch_geometric_patchy.fields.solver import pieces
 from torch_geometric_patchy.viz.canvas import save
 
 from .memory import in_new_process, peak_megabytes, status_bytes
@@ -164,6 +164,6 @@ def many_calls() -> None:
     for _ in range(100):
         for graph in graphs:
             transform(graph)
-        solver._remembered.cache_clear()
+        pieces._remembered.cache_clear()
         resident.append(status_bytes("VmRSS") / 1e6)
     print(f"\nMemory grew by {resident[-1] - resident[9]:.1f} MB from call 100,000 to 1,000,000")

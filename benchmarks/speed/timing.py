@@ -5,7 +5,8 @@ from contextlib import contextmanager
 import torch
 
 from torch_geometric_patchy.evaluation.results import markdown_table
-from torch_geometric_patchy.fields import centrality, solver
+from torch_geometric_patchy.fields.labeling import centrality
+from torch_geometric_patchy.fields.solver import pieces
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """The best of some runs, each without the answers that an earlier one left behind."""
     times = []
     for _ in range(repeats):
-        solver._remembered.cache_clear()
+        pieces._remembered.cache_clear()
         centrality._remembered.cache_clear()
         start = time.perf_counter()
         work()

@@ -283,7 +283,7 @@ def test_the_callers_random_state_and_graphs_are_left_alone(graphs):
 def test_the_baselines_compute_what_pygs_layers_do():
     data = featured(nx.gnm_random_graph(30, 90, seed=0, directed=True), 4)
     for name in ("gcn", "cheb", "gin", "sage"):
-        ours = baselines.LAYERS[name](4, None, 4)
+        ours = baselines.new_layer(name, 4, None, 4)
         theirs = {
             "gcn": GCNConv(4, 4),
             "sage": SAGEConv(4, 4),

@@ -11,14 +11,17 @@ from graphs import from_edges, from_nx, random_graph
 from numba.core import caching
 from torch_geometric.data import Batch
 
-from torch_geometric_patchy import PatchySAN, patches
-from torch_geometric_patchy.fields import jit, links, neighborhoods, pipeline
+from torch_geometric_patchy import PatchySAN
+from torch_geometric_patchy.fields import pipeline
+from torch_geometric_patchy.fields.assembly import links, neighborhoods
+from torch_geometric_patchy.fields.runtime import jit
+from torch_geometric_patchy.patches.format import new_header
 
 KERNELS = [
     pipeline.fill_fields,
     links._fill_links,
     neighborhoods._fill_neighborhoods,
-    patches.new_header,
+    new_header,
 ]
 
 
@@ -79,7 +82,7 @@ def test_a_signal_handler_runs_while_the_kernel_does():
         pass
 
     def handler(number, frame):
-        if frame.f_code.co_name in ("_handle_signals", "_numba_unpickle"):
+        if frame.f_code.co_name in ("_run_signal_handlers", "_numba_unpickle"):
             raise Stop
 
     size = 40_000

@@ -8,15 +8,16 @@ from scipy import sparse
 from torch_geometric.data import Batch, Data
 
 from ..arguments import check_choice, check_integer
-from ..custom_labeling import Labeling, subgraph_labeling
+from ..fields.assembly.neighborhoods import Neighborhoods, induce
 from ..fields.field_scope import normalize, rank_subgraphs
-from ..fields.graphs import SCOPES
-from ..fields.jit import Int64s
-from ..fields.neighborhoods import Neighborhoods, induce
-from ..inputs import Attributes, read_graphs, read_structure
-from ..patches import patch_hops, patch_index
+from ..fields.runtime.arrays import Int64s
+from ..fields.settings import SCOPES
+from ..patches.format import patch_hops, patch_index, unpack
+from ..pyg.attributes import Attributes, read_graphs
+from ..pyg.structure import read_structure
 from ..training.seeding import seeded
 from ..transform import PatchySAN
+from ..transform.custom_labeling import Labeling, subgraph_labeling
 from .results import markdown_table
 
 
@@ -77,7 +78,7 @@ def compare_labelings(
     sets = Neighborhoods(np.cumsum([0, *real.sum(1)]), index[real], hops[real])
     distances = {}
     for name, transform in transforms.items():
-        with seeded(seed + 1, patches["slots"].device):
+        with seeded(seed + 1, unpack(patches).slots.device):
             matrices = _normalized_matrices(batch, sets, transform, scope)
         hamming = (matrices[:num_pairs] != matrices[num_pairs:]).getnnz(axis=1)
         stderr = hamming.std(ddof=1) / np.sqrt(num_pairs)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Int32s, Int64s, allocating, in_place
-from .memory import accumulate, empty, prefetch, zeros
+from .runtime.arrays import Int32s, Int64s
+from .runtime.jit import allocating, in_place
+from .runtime.memory import accumulate, empty, prefetch, zeros
 
 OUT, IN, BOTH = 1, 2, 3
 _AHEAD = 24
@@ -15,7 +16,7 @@ class Adjacency(NamedTuple):
     """Each node's distinct neighbors in ascending order, whichever way the edges point.
 
     The arcs of node `v` are `first[v]` to `first[v + 1]`. The `kind` of an arc is `OUT`, `IN` or
-    `BOTH`, as `v` sees it, until `ties.py` refines the kinds by edge attributes.
+    `BOTH`, as `v` sees it, until `canonical/edge_colors.py` refines the kinds by edge attributes.
     """
 
     first: Int32s
@@ -60,7 +61,7 @@ def build_adjacency(num_nodes: int, source: Int64s, target: Int64s) -> tuple[Adj
     stop = empty(num_nodes, np.int32)
     for v in range(num_nodes):
         stop[v] = first[v]
-    ends = empty(2 * len(source), np.int32)
+    ends = empty(2 * len(source), np.int32)  # Twice the other node, plus 1 if the edge leaves.
     for e in range(len(source)):
         u, v = source[e], target[e]
         ends[stop[u]] = 2 * v + 1

@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .centrality import CENTRALITIES
+from .assembly.links import find_links
 from .field_scope import SubgraphLabeling, label_within_fields
-from .graphs import GraphSet, Settings
-from .jit import Int32s
-from .labeling import label_and_assemble
-from .links import find_links
-from .ragged import Ragged, join_ragged
-from .roles import find_roles
-from .tie_groups import find_tie_links
+from .graph_scope import label_and_assemble
+from .graphs import GraphSet
+from .labeling.names import CENTRALITIES
+from .normalization.tie_groups import find_tie_links
+from .roles.search import find_roles
+from .runtime.arrays import Int32s, Ragged, join_ragged
+from .settings import Settings
+from .slots import node_in
 
 MAX_K = 1024
 MAX_SLOTS = 2**30
@@ -24,10 +25,14 @@ _MIN_WORK_PER_TASK, _MAX_WORK_PER_TASK = 4_000, 100_000
 
 
 class Fields(NamedTuple):
-    """The `slots` of `labeling.Labeled`, and the tables that go with them, by stored name."""
+    """The slots, and the tables that go with them. docs/formats.md describes each."""
 
     slots: Int32s
-    tables: dict[str, Ragged]
+    ties: Ragged | None = None
+    links: Ragged | None = None
+    tie_links: Ragged | None = None
+    roles: Ragged | None = None
+    role_codes: Ragged | None = None
 
 
 class Extras(NamedTuple):
@@ -62,16 +67,16 @@ def build_fields(
         slots, ties = label_within_fields(graphs, settings, scores, label)
     else:
         slots, ties, *_ = label_and_assemble(graphs.with_scores(scores), settings)
-    tables = {"ties": ties}
+    links = tie_links = roles = role_codes = None
     if extras.edges:
         field_ptr = graphs.field_ptr(settings.width)
         slot_ptr = np.arange(0, slots.size + 1, settings.k)
-        links, link_ptr = find_links(graphs, field_ptr, slot_ptr, slots.ravel() >> 1)
-        tables["links"] = Ragged(links, link_ptr[1:] - link_ptr[:-1])
-        tables["tie_links"] = find_tie_links(graphs, field_ptr, slots, ties)
+        rows, link_ptr = find_links(graphs, field_ptr, slot_ptr, node_in(slots.ravel()))
+        links = Ragged(rows, link_ptr[1:] - link_ptr[:-1])
+        tie_links = find_tie_links(graphs, field_ptr, slots, ties)
     if extras.roles:
-        tables["roles"], tables["role_codes"] = find_roles(*graphs[:4], settings.k)
-    return Fields(slots, tables)
+        roles, role_codes = find_roles(*graphs[:4], settings.k)
+    return Fields(slots, ties, links, tie_links, roles, role_codes)
 
 
 def build_in_chunks(
@@ -110,5 +115,6 @@ def build_in_chunks(
 def join_fields(parts: list[Fields]) -> Fields:
     if len(parts) == 1:
         return parts[0]
-    tables = {name: join_ragged([part.tables[name] for part in parts]) for name in parts[0].tables}
-    return Fields(np.concatenate([part.slots for part in parts]), tables)
+    slots, *tables = zip(*parts, strict=True)
+    joined = (None if table[0] is None else join_ragged(table) for table in tables)
+    return Fields(np.concatenate(slots), *joined)

@@ -5,13 +5,15 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from .centrality import CENTRALITIES, check_cost
-from .field_scope_ties import by_graph, dropped_members, tied_slots
-from .graphs import GraphSet, Settings
-from .jit import Int32s, Int64s
-from .labeling import DUMMY, label_and_assemble, with_centrality
-from .neighborhoods import Neighborhoods, assemble_neighborhoods, induce
-from .ragged import Ragged
+from .assembly.neighborhoods import Neighborhoods, assemble_neighborhoods, induce
+from .graph_scope import label_and_assemble, with_centrality
+from .graphs import GraphSet
+from .labeling.centrality import check_cost
+from .labeling.names import CENTRALITIES
+from .normalization.field_scope_ties import by_graph, dropped_members, tied_slots
+from .runtime.arrays import Int32s, Int64s, Ragged
+from .settings import Settings
+from .slots import DUMMY, as_slot, node_in
 
 MAX_SQUARED_DEGREES = 10**9
 _HIGH = 2**30  # Rows put high values first, and hops and ranks count from the front.
@@ -26,23 +28,19 @@ def label_within_fields(
     """Return the slots and their ties. `scores` and `label` stand for the caller's labeling."""
     union = graphs.as_one_graph()
     _check_hubs(graphs, union, settings)
-    whole = settings._replace(width=0)
-    if settings.labeling in CENTRALITIES and settings.width is None:
+    # Fields of one slot are the selection alone: each holds its root.
+    selection = settings._replace(k=1)
+    if settings.labeling in CENTRALITIES and not settings.has_width:
         # With no roots to select, any canonical order breaks the ties.
-        whole = whole._replace(labeling="wl")
-    offsets = graphs.node_offsets()
-    places = label_and_assemble(graphs.with_scores(scores), whole).places
-    roots = rows = np.arange(graphs.num_nodes)
-    num_fields = graphs.num_nodes
-    if settings.width is not None:
-        step, skipped = np.divmod(places, settings.stride)
-        roots = np.flatnonzero((skipped == 0) & (step < settings.width))
-        graph_of_root = np.searchsorted(graphs.node_ptr, roots, side="right") - 1
-        rows = graph_of_root * settings.width + step[roots]
-        num_fields = graphs.num_graphs * settings.width
-    places = (places + offsets).astype(np.int32)
+        selection = selection._replace(labeling="wl")
+    selected = label_and_assemble(graphs.with_scores(scores), selection)
+    field_ptr, offsets = graphs.field_ptr(settings.width), graphs.node_offsets()
+    rows = np.flatnonzero(selected.slots[:, 0] != DUMMY)
+    first_nodes = np.repeat(graphs.node_ptr[:-1], np.diff(field_ptr))
+    roots = (first_nodes + node_in(selected.slots[:, 0]))[rows]
+    places = (selected.places + offsets).astype(np.int32)
 
-    slots = np.full((num_fields, settings.k), DUMMY, np.int32)
+    slots = np.full((field_ptr[-1], settings.k), DUMMY, np.int32)
     ties = [np.empty((0, 2), np.int64)]
     for assembled in assemble_neighborhoods(union, places, roots, settings.k, settings.direction):
         ranks = rank_subgraphs(*induce(union, assembled), assembled, settings, label)
@@ -55,10 +53,10 @@ def label_within_fields(
         ties.append(dropped_members(ordered, is_split, rows, settings.k, offsets))
         new_hop = np.diff(sets.hops, prepend=0) > 0
         row = rows[sets.owners()]
-        slots[row, positions] = 2 * (sets.nodes - offsets[sets.nodes])
-        slots[row, sets.positions()] += new_hop
+        by_slot = np.empty_like(sets.nodes)
+        by_slot[sets.ptr[sets.owners()] + positions] = sets.nodes - offsets[sets.nodes]
+        slots[row, sets.positions()] = as_slot(by_slot, new_hop)
         rows = rows[len(sets.ptr) - 1 :]
-    field_ptr = graphs.field_ptr(settings.width)
     return slots, by_graph(np.concatenate(ties), field_ptr * settings.k)
 
 
@@ -72,7 +70,7 @@ def _check_hubs(graphs: GraphSet, union: GraphSet, settings: Settings) -> None:
     if len(starts) == 0:
         return
     sizes = np.diff(starts, append=graphs.num_nodes)
-    roots = np.repeat(sizes if settings.width is None else np.minimum(sizes, settings.width), sizes)
+    roots = np.repeat(np.minimum(sizes, settings.width) if settings.has_width else sizes, sizes)
     work = degree.astype(float) * np.minimum(degree, roots)
     squared = np.add.reduceat(work, starts).max()
     if squared > MAX_SQUARED_DEGREES:
@@ -92,7 +90,7 @@ def rank_subgraphs(
     label: SubgraphLabeling | None,
 ) -> Int32s:
     """Each node's rank when its subgraph is labeled as a graph of its own."""
-    settings = settings._replace(width=0, exact=False)
+    settings = settings.for_labels()
     if label is not None:
         subgraphs = subgraphs.with_scores(label(subgraphs, sets.nodes, edges))
     elif settings.labeling in CENTRALITIES:
@@ -136,5 +134,5 @@ def normalize(
         edge_rows=subgraphs.edge_rows[proper],
         label_rows=_HIGH - np.stack([sets.hops, ranks], axis=1),
     )
-    given = settings._replace(labeling=None, width=0, exact=True)
+    given = settings.for_order()._replace(labeling=None, exact=True)
     return label_and_assemble(colored, given).places.astype(np.int64)

@@ -1,35 +1,18 @@
-"""The input and the settings of the field builder."""
+"""The input of the field builder."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .adjacency import BOTH, IN, OUT
-from .jit import Int32s, Int64s
-from .keys import join_rows
-
-# A node is a neighbor of the root if it sees the edge between them in one of these directions.
-FOLLOW = {"in": OUT, "out": IN, "both": BOTH}
-SCOPES = ("graph", "field")
-
-
-class Settings(NamedTuple):
-    """The arguments of `PatchySAN` that shape fields. With `labeling=None` the caller labels."""
-
-    k: int
-    width: int | None
-    stride: int
-    labeling: str | None
-    direction: str
-    scope: str
-    wl_iterations: int | None
-    exact: bool
+from .runtime.arrays import Int32s, Int64s
+from .runtime.rows import join_rows
+from .selection import EVERY_NODE
 
 
 class GraphSet(NamedTuple):
     """Graphs side by side. Each numbers its own nodes from 0 in `source` and `target`.
 
-    `node_rows` and `edge_rows` break ties, and `label_rows` are part of the label (see `keys.py`).
+    `node_rows` and `edge_rows` break ties, and `label_rows` are part of the label (see `rows.py`).
     """
 
     node_ptr: Int64s
@@ -68,9 +51,9 @@ class GraphSet(NamedTuple):
             return self
         return self._replace(label_rows=join_rows(len(rows), [rows, self.label_rows]))
 
-    def field_ptr(self, width: int | None) -> Int64s:
+    def field_ptr(self, width: int) -> Int64s:
         """The bounds of each graph's fields."""
-        return self.node_ptr if width is None else np.arange(len(self.node_ptr)) * width
+        return self.node_ptr if width == EVERY_NODE else np.arange(len(self.node_ptr)) * width
 
     def node_offsets(self) -> Int64s:
         """For each node, the number of nodes in earlier graphs."""

@@ -8,9 +8,12 @@ import numpy as np
 
 from .adjacency import build_adjacency, prefetch_arcs
 from .graphs import GraphSet
-from .jit import Int32s, Int64s, kernel
-from .memory import empty, prefetch
-from .tie_groups import FLAG_BITS, MEMBER, PLACE
+from .normalization.tie_groups import FLAG_BITS, MEMBER, PLACE
+from .runtime.arrays import Int32s, Int64s
+from .runtime.jit import kernel
+from .runtime.memory import empty, prefetch
+from .selection import EVERY_NODE, num_fields
+from .slots import DUMMY, as_slot, node_in, starts_hop
 
 # This decides which of two exchangeable nodes comes first, so it is part of the stored format.
 MIN_NODES = 50_000
@@ -76,10 +79,7 @@ def restore_slots(
     ties: Int32s,
     num_ties: Int64s,
 ) -> None:
-    """Write the slots of renumbered graphs in the old numbers, and change `ties` to those.
-
-    A `width` of -1 stands for None.
-    """
+    """Write the slots of renumbered graphs in the old numbers, and change `ties` to those."""
     old = empty(len(new), np.int32)
     row = first_tie = 0
     k = slots.shape[1]
@@ -87,18 +87,21 @@ def restore_slots(
         size = node_ptr[g + 1] - node_ptr[g]
         for node in range(size):
             old[new[node_ptr[g] + node]] = node
-        for f in range(size if width < 0 else width):
-            into = row + (old[f] if width < 0 else f)
+        for f in range(num_fields(size, width)):
+            into = row + (old[f] if width == EVERY_NODE else f)
             if row + f + 8 < len(slots):
                 for i in range(slots.shape[1]):
-                    prefetch(old, slots[row + f + 8, i] >> 1)
+                    prefetch(old, node_in(slots[row + f + 8, i]))
             for i in range(slots.shape[1]):
                 slot = slots[row + f, i]
-                restored[into, i] = slot if slot < 0 else 2 * old[slot >> 1] + (slot & 1)
-        row += size if width < 0 else width
+                if slot != DUMMY:
+                    restored[into, i] = as_slot(old[node_in(slot)], starts_hop(slot))
+                else:
+                    restored[into, i] = DUMMY
+        row += num_fields(size, width)
         for tie in range(first_tie, first_tie + num_ties[g]):
             field, node = ties[tie, PLACE] // k, ties[tie, MEMBER] >> FLAG_BITS
-            if width < 0:
+            if width == EVERY_NODE:
                 ties[tie, PLACE] += (old[field] - field) * k
             if node >= 0:
                 ties[tie, MEMBER] += (old[node] - node) << FLAG_BITS

@@ -1,16 +1,21 @@
 """The compiled path from graphs to fields: label, order, select, assemble, normalize."""
 
+import numpy as np
+
 from .adjacency import Adjacency, OwnedEdges, build_adjacency, own_edges
-from .assembly import Reach, assemble, build_reach, prefetch_search
-from .callback import handle_signals, raise_python_error
-from .canonical import CANONICAL, FAILED, order_canonically
-from .jit import Int32s, Int64s, in_place, kernel, optimized_by_caller
-from .memory import OUTGROWS_CACHE, zeros
-from .normalization import FieldGraph, color_field, new_field_graph, ties_matter
-from .partition import is_discrete, new_partition, rank_of, split_by_rows
-from .refinement import BY_KIND, UNTIL_STABLE, new_workspace, refine, split_by_degree
-from .tie_groups import list_dropped, list_ties
-from .ties import split_by_edges
+from .assembly.search import Reach, assemble, build_reach, prefetch_search
+from .canonical.edge_colors import split_by_edges
+from .canonical.order import CANONICAL, FAILED, order_canonically
+from .labeling.partition import is_discrete, new_partition, rank_of, split_by_rows
+from .labeling.refinement import BY_KIND, UNTIL_STABLE, new_workspace, refine, split_by_degree
+from .normalization.slot_order import FieldGraph, color_field, new_field_graph, ties_matter
+from .normalization.tie_groups import list_dropped, list_ties
+from .runtime.arrays import Int32s, Int64s
+from .runtime.callback import handle_signals, raise_python_error
+from .runtime.jit import in_place, kernel, optimized_by_caller
+from .runtime.memory import OUTGROWS_CACHE, zeros
+from .selection import EVERY_NODE, num_fields, num_roots, place_of_root
+from .slots import as_slot, starts_hop
 
 _WORK_BETWEEN_SIGNAL_CHECKS = 1 << 22
 
@@ -27,6 +32,7 @@ def fill_fields(
     by_degree: bool,
     rounds: int,
     follow: int,
+    solver: int,
     search: bool,
     width: int,
     stride: int,
@@ -38,14 +44,14 @@ def fill_fields(
 ) -> tuple[bool, int]:
     """Fill `slots` and `ties`. Return whether all orders are canonical, and the rows of `ties`.
 
-    `GraphSet`, `Settings` and `Labeled` explain the arguments. A `width` of -1 stands for None.
+    `GraphSet`, `Settings` and `Labeled` explain the arguments.
     """
     buffers = zeros(4 * (slots.shape[1] + 1))
     worst = row = tie_row = 0
     for g in range(len(node_ptr) - 1):
         offset, size = node_ptr[g], node_ptr[g + 1] - node_ptr[g]
         first_row, num_ties[g] = row, 0
-        row += size if width < 0 else width
+        row += num_fields(size, width)
         if size == 0 or worst == FAILED:
             continue
         source = sources[edge_ptr[g] : edge_ptr[g + 1]]
@@ -78,22 +84,30 @@ def fill_fields(
                 split_by_edges(attributed, partition, source, target, rows)
                 if edge_rows.shape[1]:
                     split_by_degree(attributed, partition, workspace, BY_KIND)
-                worst = max(worst, order_canonically(attributed, partition, workspace, search))
+                result = order_canonically(attributed, partition, workspace, solver, search)
+                worst = max(worst, result)
         order = partition.order
         for i in range(size):
             place[order[i]] = i
 
         # Select, assemble and normalize.
-        count = size if width < 0 else min(width, (size - 1) // stride + 1)
+        count = num_roots(size, width, stride)
         if count and worst != FAILED:
             reach = build_reach(graph, order, place, follow)
             edges = own_edges(size, source if has_ties else source[:0], target)
             subgraph = new_field_graph(size, min(slots.shape[1], size))
             out = slots[first_row : first_row + count]
-            step = 0 if width < 0 else stride
             labels, scratch = (order, place, rank), (buffers, zeros(size))
             num_ties[g] = _fill_slots(
-                reach, edges, subgraph, labels, step, scratch, out, ties[tie_row:]
+                reach,
+                edges,
+                subgraph,
+                labels,
+                (width, stride),
+                solver,
+                scratch,
+                out,
+                ties[tie_row:],
             )
             tie_row += num_ties[g]
             if num_ties[g] < 0:
@@ -110,16 +124,17 @@ def _fill_slots(
     edges: OwnedEdges,
     subgraph: FieldGraph,
     labels: tuple[Int32s, Int32s, Int32s],
-    stride: int,
+    selection: tuple[int, int],
+    solver: int,
     scratch: tuple[Int32s, Int32s],
     slots: Int32s,
     ties: Int32s,
 ) -> int:
-    """One graph's fields, for each node if `stride` is 0.
+    """One graph's fields.
 
     Return the rows of `ties` that were written, or -1 if Python raised an exception.
     """
-    (order, place, rank), (buffers, seen_by) = labels, scratch
+    (order, place, rank), (width, stride), (buffers, seen_by) = labels, selection, scratch
     k = slots.shape[1]
     room = k + 1  # The first node that the cut drops tells whether it splits a group.
     field, hops = buffers[:room], buffers[room : 2 * room]
@@ -129,30 +144,30 @@ def _fill_slots(
         work += k * k
         if work > _WORK_BETWEEN_SIGNAL_CHECKS:
             work = 0
-            if not handle_signals(field[:0], field[:0]):
+            if not handle_signals():
                 return -1
-        if len(place) >= OUTGROWS_CACHE and stride == 0:
+        if len(place) >= OUTGROWS_CACHE and width == EVERY_NODE:
             prefetch_search(reach, place, f, (order, seen_by))
-        found = assemble(reach, f * stride if stride else place[f], room, field, hops, seen_by)
+        found = assemble(reach, place_of_root(f, width, stride, place), room, field, hops, seen_by)
         count = min(found, k)
         nodes[0] = order[field[0]]
-        slots[f, 0] = 2 * nodes[0]
+        slots[f, 0] = as_slot(nodes[0], 0)
         color = last_rank = 0
         for i in range(1, count):
             node = nodes[i] = order[field[i]]
             new_hop = hops[i] != hops[i - 1]
-            slots[f, i] = 2 * node + new_hop
+            slots[f, i] = as_slot(node, np.int64(new_hop))
             color += new_hop | (rank[node] != last_rank)
             colors[i], last_rank = color, rank[node]
         if color < count - 1 and ties_matter(
             edges, nodes, colors, count, subgraph.matrix, subgraph.slot_of
         ):
             color_field(subgraph, colors, count)
-            result = order_canonically(subgraph.graph, subgraph.partition, subgraph.workspace, True)
-            if result == FAILED:
+            graph, partition = subgraph.graph, subgraph.partition
+            if order_canonically(graph, partition, subgraph.workspace, solver, True) == FAILED:
                 return -1
             for i in range(count):
-                slots[f, i] = 2 * nodes[subgraph.partition.order[i]] + (slots[f, i] & 1)
+                slots[f, i] = as_slot(nodes[partition.order[i]], starts_hop(slots[f, i]))
         is_split = found > k and hops[k] == hops[k - 1] and rank[order[field[k]]] == last_rank
         if is_split or color < count - 1:
             split_hop = is_split * hops[k]

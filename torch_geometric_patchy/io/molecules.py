@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils.smiles import e_map, x_map
 
-from ..fields.jit import Int64s
+from ..fields.runtime.arrays import Int64s
 
 # For each column: RDKit's method, and the enumeration that it returns if it is one.
 _ATOM_FEATURES = {

@@ -1,10 +1,8 @@
 """`PatchyConv`."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
-from torch.nn import Parameter, functional
+from torch.nn import Parameter
 from torch_geometric.nn import Linear
 from torch_geometric.typing import Adj
 
@@ -13,11 +11,13 @@ from ..fields.builder import MAX_K
 from ..patches.checks import check_edges, check_k, check_nodes
 from ..patches.depth import enter_layer, leave_layer
 from ..patches.format import Patches, has_field_per_node, padded_index, patch_hops
-from ..patches.gather import select_slots, sum_rows, widened
-from ..patches.ties import Ties, field_counts, shared_index
+from ..patches.gather import select_slots, widened
+from ..patches.ties import Ties, shared_index
 from .edge_branch import EdgeBranch
-from .encoder import as_edge_features, as_features, check_in_channels
+from .encoder import as_edge_features, sized_features
+from .hub_terms import damp_common, neighbor_term, read_incoming
 from .ops import neighbor_sum, slot_product
+from .shared_weights import hop_mix, shared_product, smooth_mix, softmax_within_hops
 from .ties_option import SHARED, TiesOption
 
 
@@ -137,11 +137,8 @@ class PatchyConv(TiesOption):
 
     def _reset_mix(self) -> None:
         if self.mix is not None:
-            # Each matrix starts as a smooth bump over its own stretch of the slots.
-            count = self.mix.size(1)
-            distance = torch.linspace(0, count - 1, self.k).unsqueeze(1) - torch.arange(count)
             with torch.no_grad():
-                self.mix.copy_(torch.exp(-2 * distance**2) * (count / self.k) ** 0.5)
+                self.mix.copy_(smooth_mix(*self.mix.shape))
 
     def slot_weights(self) -> Tensor:
         """The filters, with shape `[out_channels, k, in_channels]`; by hop if `num_hops` is set."""
@@ -156,98 +153,52 @@ class PatchyConv(TiesOption):
         """
         check_nodes(x, check_k(self.k, patches))
         x, depth = enter_layer(x, patches)
-        x, edge_attr = self._features(x), as_edge_features(edge_attr, self.edge_dim)
+        x, self.in_channels = sized_features(x, self.lin, self.in_channels, self._num_matrices)
         edge_index = check_edges(edge_index, patches)
+        edge_attr = as_edge_features(edge_attr, self.edge_dim)
         index, ties = padded_index(patches), self._ties_of(patches)
         if ties is not None:
             index = shared_index(index, ties, x.size(0))
 
-        def by_field(rows: Tensor) -> Tensor:
-            return rows if has_field_per_node(patches) else select_slots(rows, index[:, 0])
-
-        rows = _damp_common(x, patches, index, ties) if self.normalize else x
-        out = self._slot_term(rows if ties is None else _with_means(rows, ties), index, patches)
+        out = self._slot_term(x, index, patches, ties)  # The first sum of the formula,
         if self.edge_branch is not None:
-            out = out + self.edge_branch(edge_index, patches, edge_attr, ties)
-        if self.normalize or self.neighbors:
-            if edge_index is None:
-                option = "normalize" if self.normalize else "neighbors"
-                raise ValueError(
-                    f"A layer with {option}=True needs 'edge_index', or a batch of "
-                    f"PatchyLoader(neighbors=True), but it is None"
-                )
-            source, target = edge_index.long()
-            degree = _count(target, x.size(0), x.dtype)
-            if self.normalize:
-                out = out * by_field((degree + 1).reciprocal()).to(out.dtype)
-            if self.neighbors:
-                out = out + by_field(self._neighbor_term(x, source, target, degree))
-        if self.lin_root is not None:
-            out = out + self.lin_root(by_field(x))
+            out = out + self.edge_branch(edge_index, patches, edge_attr, ties)  # the second,
+        out = self._with_root_terms(out, x, edge_index, index, patches)
         if self.lin.bias is not None:
-            out = out + self.lin.bias.to(out.dtype)
+            out = out + self.lin.bias.to(out.dtype)  # and the bias.
         return leave_layer(out, depth, patches)
 
-    def _features(self, x: Tensor) -> Tensor:
-        x = as_features(x, "x")
-        if self.in_channels < 0:
-            # PyG's lazy `Linear` takes its size from its first call.
-            self.lin(x.new_empty(0, self._num_matrices * x.size(1)))
-            self.lin.in_channels = self.lin.weight.size(1)
-            self.in_channels = self.lin.in_channels // self._num_matrices
-        check_in_channels(self.in_channels, x)
-        return x
-
-    def _slot_term(self, x: Tensor, index: Tensor, patches: Patches) -> Tensor:
-        weight, hops = self.lin.weight, None
-        if self.attention or self.num_hops:
+    def _slot_term(self, x: Tensor, index: Tensor, patches: Patches, ties: Ties | None) -> Tensor:
+        x = damp_common(x, patches, index, ties) if self.normalize else x
+        x = x if ties is None else _with_means(x, ties)
+        weight, mix, scale = self.lin.weight, None if self.mix is None else self.mix.t(), None
+        if self.num_hops or self.attention:
             hops = patch_hops(patches).masked_fill(index == 0, -1)
+            mix = hop_mix(hops, self.num_hops, x.dtype) if self.num_hops else mix
         if self.training and self.dropout:
             index = index * (torch.rand(index.shape, device=index.device) >= self.dropout)
             weight = weight / (1 - self.dropout)
-        if self.mix is None and hops is None:
-            return slot_product(x, index, weight)
-        return self._shared_product(x, index, weight, hops)
-
-    def _shared_product(self, x: Tensor, index: Tensor, weight: Tensor, hops: Any) -> Tensor:
-        """The node term where slots share matrices or have weights of their own in each field."""
-        scale = None
         if self.lin_score is not None:
-            scale = _softmax_within_hops(select_slots(self.lin_score(x), index).squeeze(2), hops)
-        if self.num_hops:
-            groups = torch.arange(self.num_hops + 1, device=x.device).unsqueeze(1)
-            member = (hops.clamp(max=self.num_hops).unsqueeze(1) == groups).to(x.dtype)
-            mix = member * member.sum(2, keepdim=True).clamp(min=1).rsqrt()
-        elif self.mix is not None:
-            mix = self.mix.t()
-        else:
-            assert scale is not None
-            return functional.linear(
-                (select_slots(x, index) * scale.unsqueeze(2)).flatten(1), weight
-            )
-        if scale is not None:
-            mix = mix * scale.unsqueeze(1)
-        count, k = self._num_matrices, self.k
-        if x.size(1) <= count * self.out_channels:
-            return functional.linear((mix @ select_slots(x, index)).flatten(1), weight)
-        # Wide features are cheaper to gather after the matrices have narrowed them.
-        matrices = weight.view(self.out_channels, count, -1).transpose(0, 1).flatten(0, 1)
-        narrowed = select_slots(functional.linear(x, matrices), index).view(
-            -1, k * count, self.out_channels
-        )
-        return (mix.transpose(-1, -2).flatten(-2).unsqueeze(-2) @ narrowed).squeeze(1)
+            scale = softmax_within_hops(select_slots(self.lin_score(x), index).squeeze(2), hops)
+        if mix is None and scale is None:
+            return slot_product(x, index, weight)
+        return shared_product(x, index, weight, mix, scale)
 
-    def _neighbor_term(self, x: Tensor, source: Tensor, target: Tensor, degree: Tensor) -> Tensor:
-        assert self.lin_neighbors is not None
-        projected = self.lin_neighbors(x)
-        messages = widened(projected)
-        if self.normalize:
-            scale = (degree + 1).rsqrt()
-            messages = messages * scale
-            total = neighbor_sum(messages, source, target) + messages
-        else:
-            scale, total = degree.clamp(min=1).rsqrt(), neighbor_sum(messages, source, target)
-        return (total * scale).to(projected.dtype)
+    def _with_root_terms(
+        self, out: Tensor, x: Tensor, edge_index: Tensor | None, index: Tensor, patches: Patches
+    ) -> Tensor:
+        """What `normalize`, `neighbors` and `root_weight` add to the paper's layer."""
+
+        def by_field(rows: Tensor) -> Tensor:
+            return rows if has_field_per_node(patches) else select_slots(rows, index[:, 0])
+
+        if self.normalize or self.neighbors:
+            incoming = read_incoming(edge_index, x, "normalize" if self.normalize else "neighbors")
+            if self.normalize:
+                out = out * by_field((incoming.degree + 1).reciprocal()).to(out.dtype)
+            if self.lin_neighbors is not None:
+                out = out + by_field(neighbor_term(self.lin_neighbors(x), incoming, self.normalize))
+        return out if self.lin_root is None else out + self.lin_root(by_field(x))
 
     def __repr__(self) -> str:
         defaults = {
@@ -271,31 +222,8 @@ class PatchyConv(TiesOption):
         )
 
 
-def _count(ids: Tensor, size: int, dtype: torch.dtype) -> Tensor:
-    """How often each id occurs, as a column."""
-    ones = widened(ids.new_ones(1, dtype=dtype))
-    return sum_rows(ones.expand(ids.size(0)), ids, size).unsqueeze(1)
-
-
 def _with_means(x: Tensor, ties: Ties) -> Tensor:
     """The rows that a `shared_index` points to: those of `x`, then the mean of each group."""
     wide = widened(x)
     means = neighbor_sum(wide, ties.node, ties.group, ties.shares(wide.dtype), ties.sizes.size(0))
     return torch.cat([x, means[1:].to(x.dtype)])
-
-
-def _damp_common(x: Tensor, patches: Patches, index: Tensor, ties: Ties | None) -> Tensor:
-    """Around a hub all fields hold the same few nodes, which would drown out the rest."""
-    fields = field_counts(patches, index, ties, widened(x[:0]).dtype).unsqueeze(1)
-    return x * (index.size(1) / fields.clamp(min=index.size(1))).to(x.dtype)
-
-
-def _softmax_within_hops(scores: Tensor, hops: Tensor) -> Tensor:
-    """Scaled by each hop's size, so that equal scores give every slot the weight 1."""
-    group = hops + 1
-    blank = scores.new_zeros(scores.size(0), scores.size(1) + 1)
-    top = blank.scatter_reduce(1, group, scores.detach(), "amax", include_self=False)
-    exp = (scores - top.gather(1, group)).exp()
-    return exp / blank.to(exp.dtype).scatter_reduce(
-        1, group, exp, "mean", include_self=False
-    ).gather(1, group)

@@ -7,7 +7,15 @@ from torch_geometric.nn import Linear
 
 from ..patches.checks import check_edge_order, check_tie_link_order
 from ..patches.eager import is_eager, is_eager_cpu
-from ..patches.format import Patches, link_edges, link_entries, link_slots
+from ..patches.format import (
+    LEAVES_ROOT,
+    Patches,
+    link_edges,
+    link_entries,
+    link_slots,
+    tie_link_edges,
+    unpack,
+)
 from ..patches.gather import select_rows, sum_rows, widened
 from ..patches.ties import Ties, tie_link_members
 from .tie_blocks import Blocks, LinkBlocks, block_means, blocks_of
@@ -36,7 +44,7 @@ class EdgeBranch(torch.nn.Module):
         ties: Ties | None = None,
     ) -> Tensor:
         """`edge_attr` is what `as_edge_features` returned."""
-        entry, num_fields = link_entries(patches), patches["slots"].size(0)
+        entry, num_fields = link_entries(patches), unpack(patches).slots.size(0)
         blocks = None if ties is None else blocks_of(ties, num_fields, self.k)
         weight, pairs = self.lin.weight, self.k * self.k
         present = weight.new_zeros(num_fields * pairs, 1).index_fill_(0, entry, 1)
@@ -45,7 +53,7 @@ class EdgeBranch(torch.nn.Module):
         if edge_attr is not None:
             check_edge_order(edge_index, patches, edge_attr.size(0))
             out = self._add_features(out, patches, edge_attr, entry, blocks)
-        if ties is None or (is_eager(entry) and len(patches["tie_links"]) == 0):
+        if ties is None or (is_eager(entry) and len(unpack(patches).tie_links) == 0):
             return out
         if edge_attr is not None:
             check_tie_link_order(edge_index, patches, ties)
@@ -69,15 +77,15 @@ class EdgeBranch(torch.nn.Module):
 
     def _of_split_groups(self, patches: Patches, edge_attr: Tensor | None, ties: Ties) -> Tensor:
         """A split group's slots hold the mean of all its members' edges to and from the root."""
-        (num_fields, k), weight = patches["slots"].shape, self.lin.weight
+        (num_fields, k), weight = unpack(patches).slots.shape, self.lin.weight
         dtype = torch.promote_types(weight.dtype, torch.float32)
-        member, leaves_root = tie_link_members(patches), patches["tie_links"][:, 1]
+        member, leaves_root = tie_link_members(patches), unpack(patches).tie_links[:, LEAVES_ROOT]
         ends, ones = 2 * member + leaves_root, member.new_ones(member.size(0), 1, dtype=dtype)
         # Parallel edges are present once, and their features add up.
         values = 1 / sum_rows(ones, ends, 2 * ties.place.size(0)).index_select(0, ends)
         table = weight[:, : k * k].view(-1, k, k, 1)
         if edge_attr is not None:
-            features = widened(edge_attr).index_select(0, link_edges(patches, "tie_links"))
+            features = widened(edge_attr).index_select(0, tie_link_edges(patches))
             values = torch.cat([values, features], 1)
             table = torch.cat([table, weight[:, k * k :].view(-1, k, k, self.edge_dim)], 3)
         values = values * ties.shares(dtype).index_select(0, member).unsqueeze(1)

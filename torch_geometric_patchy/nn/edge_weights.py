@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..fields.roles import NODE, ROOT
+from ..fields.roles.search import NODE, ROOT
 from ..patches.checks import check_edge_rows
 
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from ..arguments import check_flag, check_integer
-from ..inputs import as_matrix
 from ..patches.checks import require
 from ..patches.eager import is_eager
 from ..patches.gather import widened
+from ..pyg.attributes import as_matrix
 from .ops import neighbor_sum
 
 
@@ -28,9 +28,16 @@ def as_features(value: Tensor, name: str) -> Tensor:
     return value.unsqueeze(1) if value.dim() == 1 else value
 
 
-def check_in_channels(in_channels: int, x: Tensor) -> None:
+def sized_features(x: Tensor, lin: Any, in_channels: int, copies: int = 1) -> tuple[Tensor, int]:
+    """`as_features`, and `in_channels` even if it was -1. `lin` takes `copies` times as many."""
+    x = as_features(x, "x")
+    if in_channels < 0:
+        lin(x.new_empty(0, copies * x.size(1)))  # A lazy `Linear` takes its size from a call.
+        lin.in_channels = lin.weight.size(1)
+        in_channels = lin.in_channels // copies
     if x.size(1) != in_channels:
         raise ValueError(f"This layer has in_channels={in_channels}, but 'x' has {x.size(1)}")
+    return x, in_channels
 
 
 def as_edge_features(edge_attr: Tensor | None, edge_dim: int | None) -> Tensor | None:

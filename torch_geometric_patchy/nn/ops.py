@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from ..fields.jit import kernel
+from ..fields.runtime.jit import kernel
 from ..patches.eager import as_array, is_eager_cpu
 from ..patches.gather import select_slots, sum_rows
 

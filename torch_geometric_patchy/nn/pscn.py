@@ -8,7 +8,15 @@ from torch_geometric.typing import Adj
 
 from ..arguments import check_integer, check_optional_integer, check_probability
 from ..patches.checks import check_edges, require
-from ..patches.format import FIELDS, RELOAD, Patches, check_format, has_field_per_node, header_of
+from ..patches.format import (
+    FIELDS,
+    RELOAD,
+    Patches,
+    check_format,
+    has_field_per_node,
+    header_of,
+    unpack,
+)
 from .conv import PatchyConv
 from .edge_branch import EdgeBranch
 from .encoder import as_edge_features
@@ -87,7 +95,7 @@ class PSCN(torch.nn.Module):
         r"""Returns a row per graph. The fields know their graphs, so :obj:`batch` is not read."""
         num_graphs = header_of(check_format(patches)).size(0)
         wrong_width = f"This PSCN needs the fields of PatchySAN(width={self.width}). {RELOAD}"
-        if has_field_per_node(patches) or patches["slots"].size(0) != num_graphs * self.width:
+        if has_field_per_node(patches) or unpack(patches).slots.size(0) != num_graphs * self.width:
             raise ValueError(wrong_width)
         require((header_of(patches)[:, FIELDS] == self.width).all(), wrong_width)
         out = self.conv(x, edge_index, patches)

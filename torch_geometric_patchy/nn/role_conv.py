@@ -14,7 +14,7 @@ from ..patches.checks import check_k, check_nodes
 from ..patches.depth import enter_layer, leave_layer
 from ..patches.format import Patches
 from ..patches.gather import widened
-from .encoder import as_features, check_in_channels
+from .encoder import sized_features
 from .role_graph import NUM_TESTS, RoleGraph, RoleInputs, read_role_graph, role_inputs
 from .role_sum import role_sum
 
@@ -124,7 +124,8 @@ class RoleConv(torch.nn.Module):
                 patches, edge_weight = None, patches
             graph = self.read_graph(x, edge_index, patches, edge_attr, edge_weight)
         x, depth = enter_layer(x, graph.patches)
-        projected = self.lin(self._features(x))
+        x, self.in_channels = sized_features(x, self.lin, self.in_channels)
+        projected = self.lin(x)
         hidden, table = widened(projected), self._weights(graph.roles)
         out = role_sum(hidden, table, graph.members, graph.scale, graph.member_weight, self.bias)
         if self.lin_edge is not None:
@@ -146,14 +147,6 @@ class RoleConv(torch.nn.Module):
         return read_role_graph(
             x.size(0), edges, patches, edge_attr, weight, self.k, self.edge_dim, dtype
         )
-
-    def _features(self, x: Tensor) -> Tensor:
-        x = as_features(x, "x")
-        if self.in_channels < 0:
-            self.lin(x[:0])  # PyG's lazy `Linear` takes its size from its first call.
-            self.in_channels = self.lin.in_channels = self.lin.weight.size(1)
-        check_in_channels(self.in_channels, x)
-        return x
 
     def __repr__(self) -> str:
         edges = "" if self.edge_dim is None else f", edge_dim={self.edge_dim}"

@@ -7,16 +7,16 @@ import torch
 from torch import Tensor
 from torch_geometric.typing import Adj
 
-from ..fields.role_codes import HOP, part_of, role_tests
-from ..inputs import is_adjacency_matrix
+from ..fields.roles.codes import HOP, mask_of, part_of, role_tests
 from ..patches.checks import check_edge_rows, check_edges, plain_edges
 from ..patches.format import Patches
 from ..patches.roles import Roles, found_roles, stored_roles
+from ..pyg.structure import is_adjacency_matrix
 from .edge_weights import as_weights, degree_scale, member_weights
 from .encoder import as_edge_features
 
 _TESTS = torch.tensor(role_tests(), dtype=torch.int32, device="cpu").t().contiguous()
-NUM_TESTS, _IS_FAR = _TESTS.size(1), role_tests().index((0b1111 << HOP[0], 2 << HOP[0]))
+NUM_TESTS, _IS_FAR = _TESTS.size(1), role_tests().index((mask_of(HOP), 2 << HOP[0]))
 # Unbounded weights by role would grow to undo the weight decay on the features, and overfit.
 _NEAR_BOUND, _FAR_BOUND = 1.2, 0.2
 

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from ..fields.jit import Int32s, in_place, kernel
-from ..fields.lanes import LANES, add_to, filled, lane_sum, load
-from ..fields.roles import NODE, ROLE, ROOT
+from ..fields.roles.search import NODE, ROLE, ROOT
+from ..fields.runtime.arrays import Int32s
+from ..fields.runtime.jit import in_place, kernel
+from ..fields.runtime.lanes import LANES, add_to, filled, lane_sum, load
 from ..patches.eager import as_array, is_eager_cpu
 from ..patches.gather import sum_rows, widened
 from .ops import suits_kernel

@@ -9,7 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..fields.jit import Int64s, kernel
+from ..fields.runtime.arrays import Int64s
+from ..fields.runtime.jit import kernel
 from ..patches.eager import as_array
 from ..patches.ties import Ties
 from .ops import suits_kernel

@@ -1,7 +1,7 @@
 """`data.patches`: the stored format, reading it, and refusing it when it is stale."""
 
 from .checks import check_patches
-from .format import Patches, new_header, patch_hops, patch_index, patch_mask
+from .format import Patches, patch_hops, patch_index, patch_mask
 from .gather import gather_patch_edges, gather_patches
 
 __all__ = [
@@ -9,7 +9,6 @@ __all__ = [
     "check_patches",
     "gather_patch_edges",
     "gather_patches",
-    "new_header",
     "patch_hops",
     "patch_index",
     "patch_mask",

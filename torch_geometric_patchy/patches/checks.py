@@ -6,15 +6,24 @@ from torch_geometric import EdgeIndex
 from torch_geometric.data import Data
 from torch_geometric.typing import Adj
 
-from ..inputs import check_edge_index, from_adjacency_matrix, is_adjacency_matrix, read_structure
+from ..fields.selection import EVERY_NODE
+from ..pyg.internals import attributes
+from ..pyg.structure import (
+    check_edge_index,
+    from_adjacency_matrix,
+    is_adjacency_matrix,
+    read_edges,
+    read_structure,
+)
 from .fingerprint import edges_match
 from .format import (
     EDGES,
     FEATURES,
     FINGERPRINT,
-    LOADED_EDGES,
+    LEAVES_ROOT,
     NODES,
     RELOAD,
+    UNUSED,
     Patches,
     check_format,
     header_of,
@@ -23,6 +32,8 @@ from .format import (
     new_header,
     num_nodes_of,
     padded_index,
+    tie_link_edges,
+    unpack,
 )
 from .ties import Ties, has_ties, read_ties, tie_link_members
 
@@ -56,7 +67,7 @@ def check_nodes(x: Tensor | None, patches: Patches | None) -> None:
     counts = (
         f"'x' has {x.size(0)} rows, but the fields were made from {num_nodes_of(patches)} nodes."
     )
-    if x.size(0) == patches["slots"].size(0):
+    if x.size(0) == unpack(patches).slots.size(0):
         raise ValueError(
             f"{counts} A layer on fields with a 'width' returns a row per field, not per node, so "
             f"no second layer can follow. Use PatchySAN(width=None) to stack layers."
@@ -81,9 +92,9 @@ def check_edges(edge_index: Adj | None, patches: Patches) -> Tensor | None:
     Return them as an `edge_index`. A batch of `PatchyLoader` brings its own.
     """
     if edge_index is None:
-        return patches.get(LOADED_EDGES)
+        return unpack(patches).loaded_edges
     edge_index, _ = plain_edges(edge_index)
-    if edge_index.size(1) != patches["edges"].size(0):
+    if edge_index.size(1) != unpack(patches).edges.size(0):
         raise ValueError(
             f"'edge_index' has {edge_index.size(1)} edges, but the fields were made from a graph "
             f"with {patches['edges'].size(0)}. {_TRANSFORM_LAST} {RELOAD}"
@@ -98,7 +109,7 @@ def check_edges(edge_index: Adj | None, patches: Patches) -> Tensor | None:
 
 def check_k(k: int, patches: Patches | None) -> Patches:
     patches = check_format(patches)
-    found = patches["slots"].size(1)
+    found = unpack(patches).slots.size(1)
     if found != k:
         raise ValueError(f"This layer has k={k}, but the fields have k={found}. {RELOAD}")
     return patches
@@ -111,7 +122,7 @@ def check_edge_rows(name: str, value: Tensor, num_edges: int) -> None:
 
 def check_edge_order(edge_index: Tensor | None, patches: Patches, num_rows: int) -> None:
     """Refuse `num_rows` edge attributes unless each link still names the edge that it did."""
-    if num_rows != patches["edges"].size(0):
+    if num_rows != unpack(patches).edges.size(0):
         raise ValueError(
             f"'edge_attr' has {num_rows} rows, but the fields were made from a graph with "
             f"{patches['edges'].size(0)} edges. {_TRANSFORM_LAST}"
@@ -125,12 +136,15 @@ def check_edge_order(edge_index: Tensor | None, patches: Patches, num_rows: int)
 def check_tie_link_order(edge_index: Tensor | None, patches: Patches, ties: Ties) -> None:
     """The same for the edges between a root and its split group."""
     if edge_index is not None:
-        member, leaves_root = tie_link_members(patches), patches["tie_links"][:, 1] == 1
-        field = ties.place.index_select(0, member) // patches["slots"].size(1)
+        member, leaves_root = (
+            tie_link_members(patches),
+            unpack(patches).tie_links[:, LEAVES_ROOT] == 1,
+        )
+        field = ties.place.index_select(0, member) // unpack(patches).slots.size(1)
         root = padded_index(patches)[:, 0].index_select(0, field) - 1
         other = ties.node.index_select(0, member)
         source, target = root.where(leaves_root, other), other.where(leaves_root, root)
-        _check_ends(edge_index, link_edges(patches, "tie_links"), source, target)
+        _check_ends(edge_index, tie_link_edges(patches), source, target)
 
 
 def _check_ends(edge_index: Tensor, edge: Tensor, source: Tensor, target: Tensor) -> None:
@@ -149,9 +163,9 @@ def check_patches(data: Data) -> None:
     them, and the width of `x` where the labels used it.
     """
     structure = read_structure(data)
-    patches = check_format(data._store.get("patches"))
+    patches = check_format(attributes(data).get("patches"))
     stored = header_of(patches).numpy(force=True)
-    found = new_header(*structure[:4], -1, data.num_node_features)
+    found = new_header(*structure[:4], EVERY_NODE, data.num_node_features)
     if len(stored) != len(found):
         raise ValueError(f"The fields were made from {len(stored)} graphs, not {len(found)}.")
     for column, what in ((NODES, "node count"), (EDGES, "edge count"), (FINGERPRINT, "edge list")):
@@ -159,15 +173,15 @@ def check_patches(data: Data) -> None:
             raise ValueError(
                 f"The graph's {what} changed after the fields were made. {_TRANSFORM_LAST} {RELOAD}"
             )
-    changed = (stored[:, FEATURES] >= 0) & (stored[:, FEATURES] != data.num_node_features)
+    changed = (stored[:, FEATURES] != UNUSED) & (stored[:, FEATURES] != data.num_node_features)
     if changed.any():
         raise ValueError(
             f"The labels used {stored[changed, FEATURES][0]} columns of 'x', but it now has "
             f"{data.num_node_features}. TUDataset removes continuous columns after "
             f"'pre_transform': pass 'use_node_attr=True', or use PatchySAN as 'transform'."
         )
-    if "links" in patches:
-        edges = check_edges(data._store.get("edge_index", data._store.get("adj_t")), patches)
+    if unpack(patches).links is not None:
+        edges = check_edges(read_edges(data)[0], patches)
         check_edge_order(edges, patches, len(structure.source))
         if has_ties(patches):
             check_tie_link_order(edges, patches, read_ties(patches))

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from .format import DEPTH, Patches
+from .format import Patches, unpack
 
 
 class _Mark(NamedTuple):
     depth: int
-    batch: Tensor  # The batch's own `patches[DEPTH]`, which has no values.
+    batch: Tensor  # The batch's own `depth`, which has no values.
     num_nodes: int
 
 
@@ -60,10 +60,14 @@ def _without_mark(tensor: Tensor) -> Tensor:
         return tensor.as_subclass(Tensor)
 
 
+def _loaded_depth(patches: Patches | None) -> Tensor | None:
+    return None if patches is None else unpack(patches).depth
+
+
 def check_depth(depth: int, patches: Patches | None) -> None:
-    if patches is not None and DEPTH in patches and depth > patches[DEPTH].size(0):
+    if (loaded := _loaded_depth(patches)) is not None and depth > loaded.size(0):
         raise ValueError(
-            f"This batch holds what PatchyLoader(num_layers={patches[DEPTH].size(0)}) reaches, but "
+            f"This batch holds what PatchyLoader(num_layers={loaded.size(0)}) reaches, but "
             f"the model has {depth} layers or more. Set 'num_layers' to the model's depth."
         )
 
@@ -72,13 +76,13 @@ def enter_layer(x: Tensor, patches: Patches | None) -> tuple[Tensor, int]:
     """Return `x` as a plain tensor, and the depth of the layer that takes it."""
     if torch.compiler.is_compiling() or not isinstance(x, _Marked):
         return x, 1
-    is_same_batch = patches is not None and patches.get(DEPTH) is x.mark.batch
+    is_same_batch = _loaded_depth(patches) is x.mark.batch
     depth = 1 + x.mark.depth * is_same_batch
     check_depth(depth, patches)
     return _without_mark(x), depth
 
 
 def leave_layer(out: Tensor, depth: int, patches: Patches | None) -> Tensor:
-    if patches is None or DEPTH not in patches or torch.compiler.is_compiling():
+    if (loaded := _loaded_depth(patches)) is None or torch.compiler.is_compiling():
         return out
-    return _with_mark(out, _Mark(depth, patches[DEPTH], out.size(0)))
+    return _with_mark(out, _Mark(depth, loaded, out.size(0)))

@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from ..fields.jit import Int64s, in_place, kernel
+from ..fields.runtime.arrays import Int64s
+from ..fields.runtime.jit import anywhere, kernel
 from .eager import as_array, is_eager_cpu
 from .offsets import sums_before
 
 
-def _edge_hash(source: Any, target: Any) -> Any:
+@anywhere
+def edge_hash(source: Any, target: Any) -> Any:
     """For integers in a kernel and for tensors alike. Both wrap around at 64 bits."""
+    # Each odd multiplier spreads low bits upward, and each shift folds the high ones back.
     mixed = (source << 32 | target) * 0x2545F4914F6CDD1D + 1
     mixed = (mixed ^ mixed >> 29) * 0x5851F42D4C957F2D
     return mixed ^ mixed >> 32
-
-
-edge_hash = in_place(_edge_hash)
 
 
 def edges_match(edge_index: Tensor, sizes: Tensor, hashes: Tensor, num_nodes: int) -> Tensor | bool:
@@ -33,7 +33,7 @@ def edges_match(edge_index: Tensor, sizes: Tensor, hashes: Tensor, num_nodes: in
     source, target = edge_index.long()
     start = sums_before(sizes, sizes, num_nodes)
     start = start.index_select(0, source.clamp(0, num_nodes - 1))
-    found = _edge_hash(source - start, target - start) * (2 * start + 1)
+    found = edge_hash(source - start, target - start) * (2 * start + 1)
     return found.sum() == (hashes * (2 * starts + 1)).sum()
 
 

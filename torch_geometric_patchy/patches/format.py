@@ -1,14 +1,18 @@
 """The stored format of `data.patches`, and reading it. docs/formats.md describes the format."""
 
 from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..fields.builder import Fields
-from ..fields.jit import Int64s, kernel
-from ..inputs import Structure
+from ..fields.runtime.arrays import Int64s
+from ..fields.runtime.jit import kernel
+from ..fields.selection import EVERY_NODE, num_fields
+from ..fields.slots import DUMMY, node_in, real_mask, starts_hop
+from ..pyg.structure import Structure
 from .fingerprint import edge_hash
 from .offsets import sums_before
 
@@ -18,6 +22,7 @@ Patches = dict[str, Tensor]
 # ties and the roles, and with them the columns that count their rows.
 HEADER, _HEADER_1 = "graphs_v2", "graphs_v1"
 NODES, EDGES, FIELDS, LINKS, FEATURES, TIES, FINGERPRINT, TIE_LINKS, ROLES, ROLE_CODES = range(10)
+UNUSED = -1  # In the column `FEATURES`, where the labels did not use `x`.
 _COUNTED_BY = {
     "slots": FIELDS,
     "edges": EDGES,
@@ -30,8 +35,58 @@ _COUNTED_BY = {
 }
 _NAME_EDGES = ("links", "tie_links")
 
-# What only the batches of `PatchyLoader` have. They are never stored or collated.
-DEPTH, LOADED_EDGES, FIELD_COUNTS = "depth", "loaded_edges", "field_counts"
+# The columns of `links` and of `tie_links`.
+SOURCE_PLACE, TARGET_SLOT, EDGE = range(3)
+TIE_ROW, LEAVES_ROOT = range(2)
+
+Table = Any  # A tensor, or None where the fields lack it.
+
+
+class Stored(NamedTuple):
+    """The tensors of `patches` by name. Only this file spells their keys.
+
+    The last three belong to the batches of `PatchyLoader`, and are never stored or collated.
+    """
+
+    slots: Tensor
+    header: Tensor
+    edges: Tensor
+    nodes: Table
+    links: Table
+    ties: Table
+    tie_links: Table
+    roles: Table
+    role_codes: Table
+    depth: Table
+    loaded_edges: Table
+    field_counts: Table
+
+
+def unpack(patches: Patches) -> Stored:
+    get = patches.get
+    return Stored(
+        patches["slots"],
+        header_of(patches),
+        patches["edges"],
+        get("nodes"),
+        get("links"),
+        get("ties"),
+        get("tie_links"),
+        get("roles"),
+        get("role_codes"),
+        get("depth"),
+        get("loaded_edges"),
+        get("field_counts"),
+    )
+
+
+def for_loader(
+    patches: Patches, depth: int, edges: Tensor | None, counts: Tensor | None
+) -> Patches:
+    """`depth` goes into a shape, where checking it reads nothing from the device."""
+    added = {"depth": torch.empty(depth, 0), "loaded_edges": edges, "field_counts": counts}
+    return patches | {key: value for key, value in added.items() if value is not None}
+
 
 RELOAD = "If the dataset was processed with other settings, load it with 'force_reload=True'."
 
@@ -49,27 +104,32 @@ def new_header(
             fingerprint += edge_hash(source[e], target[e])
         header[g, NODES] = node_ptr[g + 1] - node_ptr[g]
         header[g, EDGES] = edge_ptr[g + 1] - edge_ptr[g]
-        header[g, FIELDS] = header[g, NODES] if width < 0 else width
+        header[g, FIELDS] = num_fields(header[g, NODES], width)
         header[g, FEATURES], header[g, FINGERPRINT] = features, fingerprint
     return header
 
 
-def pack(structure: Structure, fields: Fields, width: int | None, features: int) -> Patches:
-    """`features` is the width of `x` if the labels used it, and otherwise -1."""
-    header = new_header(*structure[:4], -1 if width is None else width, features)
+def pack(
+    structure: Structure, fields: Fields, width: int = EVERY_NODE, features: int = UNUSED
+) -> Patches:
+    """`features` is the width of `x`, if the labels used it."""
+    header = new_header(*structure[:4], width, features)
     # Tensors without columns cost no memory, and put the counts where shape checks can see them.
     arrays = {
         "slots": fields.slots,
         HEADER: header,
         "edges": np.empty((len(structure.source), 0), np.int32),
     }
-    if width is not None:
+    if width != EVERY_NODE:
         arrays["nodes"] = np.empty((structure.node_ptr[-1], 0), np.int32)
-    for name, (rows, counts) in fields.tables.items():
+    for name, table in zip(Fields._fields[1:], fields[1:], strict=True):
+        if table is None:
+            continue
+        rows, counts = table
         arrays[name], header[:, _COUNTED_BY[name]] = rows, counts
         if structure.edge_ids is not None and name in _NAME_EDGES:
             offsets = np.repeat(structure.edge_ptr[:-1], counts)
-            rows[:, 2] = structure.edge_ids[rows[:, 2] + offsets] - offsets
+            rows[:, EDGE] = structure.edge_ids[rows[:, EDGE] + offsets] - offsets
     patches = {key: torch.from_numpy(array) for key, array in arrays.items()}
     if structure.device.type != "cpu":
         patches = {key: value.to(structure.device) for key, value in patches.items()}
@@ -117,10 +177,10 @@ def num_nodes_of(patches: Patches) -> int:
     return patches["slots" if has_field_per_node(patches) else "nodes"].size(0)
 
 
-def offsets(patches: Patches, counted: int, key: str) -> Tensor:
-    """For each row of `patches[key]`, the sum of the column `counted` in earlier graphs."""
+def offsets(patches: Patches, counted: int, rows: int, num_rows: int) -> Tensor:
+    """For each row of the table that the column `rows` counts: `counted` in the earlier graphs."""
     header = header_of(patches)
-    return sums_before(header[:, counted], header[:, _COUNTED_BY[key]], patches[key].size(0))
+    return sums_before(header[:, counted], header[:, rows], num_rows)
 
 
 def graph_of_node(patches: Patches) -> Tensor:
@@ -131,8 +191,8 @@ def graph_of_node(patches: Patches) -> Tensor:
 def padded_index(patches: Patches) -> Tensor:
     """`patch_index` plus 1, as int32: an index into a tensor whose first row is for dummies."""
     slots = patches["slots"]
-    first_node = (offsets(patches, NODES, "slots") + 1).to(slots.dtype)
-    return (slots >> 1).add_(first_node.unsqueeze(1)).bitwise_and_(~(slots >> 31))
+    first_node = (offsets(patches, NODES, FIELDS, slots.size(0)) + 1).to(slots.dtype)
+    return node_in(slots).add_(first_node.unsqueeze(1)).bitwise_and_(real_mask(slots))
 
 
 def patch_index(patches: Patches) -> Tensor:
@@ -142,18 +202,25 @@ def patch_index(patches: Patches) -> Tensor:
 
 def patch_mask(patches: Patches) -> Tensor:
     """True for the slots that hold a real node, with shape `[fields, k]`."""
-    return check_format(patches)["slots"] >= 0
+    return check_format(patches)["slots"] != DUMMY
 
 
 def patch_hops(patches: Patches) -> Tensor:
     """Each slot's distance from the root, or -1 for a dummy, with shape `[fields, k]`."""
     slots = check_format(patches)["slots"]
-    return (slots & 1).cumsum(1).masked_fill(slots < 0, -1)
+    return starts_hop(slots).cumsum(1).masked_fill(slots == DUMMY, -1)
 
 
-def link_edges(patches: Patches, key: str = "links") -> Tensor:
+def link_edges(patches: Patches) -> Tensor:
     """For each edge inside each field: its column in `edge_index`."""
-    return offsets(patches, EDGES, key) + patches[key][:, 2]
+    links = patches["links"]
+    return offsets(patches, EDGES, LINKS, links.size(0)) + links[:, EDGE]
+
+
+def tie_link_edges(patches: Patches) -> Tensor:
+    """The same for each edge between a root and its split group."""
+    links = patches["tie_links"]
+    return offsets(patches, EDGES, TIE_LINKS, links.size(0)) + links[:, EDGE]
 
 
 def link_slots(patches: Patches) -> tuple[Tensor, Tensor]:
@@ -161,10 +228,10 @@ def link_slots(patches: Patches) -> tuple[Tensor, Tensor]:
     if "links" not in patches:
         raise ValueError(f"These fields hold no edges. Use PatchySAN(edges=True). {RELOAD}")
     links, k = patches["links"], patches["slots"].size(1)
-    source = offsets(patches, FIELDS, "links") * k + links[:, 0]
-    return source, source + (links[:, 1] - links[:, 0] % k)
+    source = offsets(patches, FIELDS, LINKS, links.size(0)) * k + links[:, SOURCE_PLACE]
+    return source, source + (links[:, TARGET_SLOT] - links[:, SOURCE_PLACE] % k)
 
 
 def link_entries(patches: Patches) -> Tensor:
     """For each edge inside each field: its place in a flat `[fields, k, k]`."""
-    return link_slots(patches)[0] * patches["slots"].size(1) + patches["links"][:, 1]
+    return link_slots(patches)[0] * patches["slots"].size(1) + patches["links"][:, TARGET_SLOT]

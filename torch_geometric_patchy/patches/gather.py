@@ -5,9 +5,9 @@ from torch import Tensor
 from torch_geometric.typing import Adj
 from torch_geometric.utils import scatter
 
-from ..inputs import as_matrix
+from ..pyg.attributes import as_matrix
 from .checks import check_edge_order, check_edges, check_nodes, require
-from .format import Patches, check_format, link_edges, link_entries, padded_index
+from .format import Patches, check_format, link_edges, link_entries, padded_index, unpack
 
 
 def widened(x: Tensor) -> Tensor:
@@ -65,7 +65,7 @@ def gather_patch_edges(
     """
     edge_index = check_edges(edge_index, check_format(patches))
     entry = link_entries(patches)
-    num_fields, k = patches["slots"].shape
+    num_fields, k = unpack(patches).slots.shape
     if edge_attr is None:
         present = torch.zeros(num_fields * k * k, device=entry.device).index_fill_(0, entry, 1)
         return present.view(num_fields, k, k, 1)

@@ -7,23 +7,24 @@ import torch
 from torch import Tensor
 
 from ..fields.builder import Fields
-from ..fields.jit import Int64s
-from ..fields.labeling import DUMMY
-from ..fields.ragged import Ragged
-from ..fields.roles import NODE, ROLE, ROOT
-from ..fields.tie_groups import FLAG_BITS, LEFT_OUT, MEMBER
-from ..inputs import Structure
+from ..fields.normalization.tie_groups import FLAG_BITS, LEFT_OUT, MEMBER
+from ..fields.roles.search import NODE, ROLE, ROOT
+from ..fields.runtime.arrays import Int64s, Ragged
+from ..fields.slots import DUMMY, as_slot, starts_hop
+from ..pyg.structure import Structure
 from .format import (
-    FIELD_COUNTS,
-    LOADED_EDGES,
+    LEAVES_ROOT,
     Patches,
+    for_loader,
     link_edges,
     link_slots,
     pack,
     padded_index,
+    tie_link_edges,
+    unpack,
 )
 from .roles import stored_roles
-from .ties import field_counts, has_ties, read_ties, shared_index, tie_link_members
+from .ties import field_counts, read_ties, shared_index, tie_link_members
 
 _FLAGS = (1 << FLAG_BITS) - 1
 
@@ -58,45 +59,45 @@ class FieldParts:
     """
 
     def __init__(self, patches: Patches, edge_index: Tensor, neighbors: bool) -> None:
-        size, self.k = patches["slots"].shape
-        index, self.neighbors = padded_index(patches), neighbors or "roles" in patches
-        self.index, self.new_hop = (index - 1).numpy(), (patches["slots"] & 1).bool().numpy()
-        self.tables: dict[str, _Table] = {}
+        stored, index = unpack(patches), padded_index(patches)
+        (size, self.k), self.neighbors = stored.slots.shape, neighbors or stored.roles is not None
+        self.index, self.new_hop = (index - 1).numpy(), starts_hop(stored.slots).bool().numpy()
+        self.links = self.ties = self.tie_links = self.roles = None
         counts = [field_counts(patches, index, None, torch.float64)] * 2
 
         source, target = edge_index.long()
         target, order = target.sort(stable=True)
         self.incoming = _Table.of(size, target, source[order], order)
         self.sorted_place, self.target_of = order.argsort().numpy(), edge_index[1].numpy()
-        if "links" in patches:
+        if stored.links is not None:
             first, second = link_slots(patches)
             columns = first % self.k, second % self.k, link_edges(patches)
-            self.tables["links"] = _Table.of(size, first // self.k, *columns)
-        if has_ties(patches):
+            self.links = _Table.of(size, first // self.k, *columns)
+        if stored.ties is not None:
             ties = read_ties(patches)
             counts[1] = field_counts(patches, shared_index(index, ties, size), ties, torch.float64)
-            node, flags = ties.node.where(ties.group > 0, -1), patches["ties"][:, MEMBER] & _FLAGS
+            node, flags = ties.node.where(ties.group > 0, -1), stored.ties[:, MEMBER] & _FLAGS
             field = ties.place // self.k
-            self.tables["ties"] = _Table.of(size, field, node, flags, ties.place % self.k)
-            if "links" in patches:
+            self.ties = _Table.of(size, field, node, flags, ties.place % self.k)
+            if stored.tie_links is not None:
                 member = tie_link_members(patches)
-                columns = member, patches["tie_links"][:, 1], link_edges(patches, "tie_links")
-                self.tables["tie_links"] = _Table.of(size, field[member], *columns)
-        if "roles" in patches:
+                columns = member, stored.tie_links[:, LEAVES_ROOT], tie_link_edges(patches)
+                self.tie_links = _Table.of(size, field[member], *columns)
+        if stored.roles is not None:
             members, codes = stored_roles(patches, self.k)
-            columns_of_roles = members[:, NODE], codes[members[:, ROLE]]
-            self.tables["roles"] = _Table.of(size, members[:, ROOT], *columns_of_roles)
+            self.roles = _Table.of(
+                size, members[:, ROOT], members[:, NODE], codes[members[:, ROLE]]
+            )
         self.counts = torch.stack(counts, 1)
 
     def reach(self, roots: Int64s) -> Int64s:
         """The nodes that a layer reads for `roots`, with repeats."""
-        tables = [self.tables[name] for name in ("ties", "roles") if name in self.tables]
-        tables += [self.incoming] * self.neighbors
+        tables = filter(None, (self.ties, self.roles, self.incoming if self.neighbors else None))
         nodes = np.concatenate([self.index[roots].ravel(), *(t.take(roots)[1] for t in tables)])
         return nodes[nodes >= 0]
 
-    def part(self, nodes: Int64s, num_roots: int) -> tuple[Patches, Int64s]:
-        """The patches of `nodes`, and the ids of the edges that those name.
+    def part(self, nodes: Int64s, num_roots: int, depth: int) -> tuple[Patches, Int64s]:
+        """The patches of `nodes` for `depth` layers, and the ids of the edges that those name.
 
         `nodes` hold the `reach` of their first `num_roots`. The others only lend their features
         and degrees, so their own fields hold just the root. A node's first copy stands for all.
@@ -108,11 +109,12 @@ class FieldParts:
             return by_id[np.searchsorted(ascending, ids).clip(max=len(nodes) - 1)]
 
         slots = np.full((len(nodes), self.k), DUMMY, np.int32)
-        slots[:, 0], index = 2 * np.arange(len(nodes)), self.index[roots]
-        slots[:num_roots] = np.where(index >= 0, 2 * local(index) + self.new_hop[roots], DUMMY)
+        slots[:, 0], index = as_slot(np.arange(len(nodes)), 0), self.index[roots]
+        slots[:num_roots] = np.where(index >= 0, as_slot(local(index), self.new_hop[roots]), DUMMY)
+        fields = Fields(slots)
 
-        taken, tables = {name: table.take(roots) for name, table in self.tables.items()}, {}
-        named = [taken[name][3] for name in ("links", "tie_links") if name in taken]
+        links, tie_links = (t.take(roots) if t else [] for t in (self.links, self.tie_links))
+        named = [columns[-1] for columns in (links, tie_links) if columns]
         if self.neighbors:
             target, sender, edges = self.incoming.take(nodes)
             source = np.where(sender == nodes[target], target, local(sender))
@@ -125,30 +127,34 @@ class FieldParts:
             source = target = np.zeros_like(edges)
             named = [np.searchsorted(edges, ids) for ids in named]
 
-        if "links" in taken:
-            field, source_slot, target_slot, _ = taken["links"]
-            tables["links"] = _rows(field * self.k + source_slot, target_slot, named[0])
-        if "ties" in taken:
-            field, node, flags, slot = taken["ties"]
+        if links:
+            field, source_slot, target_slot, _ = links
+            rows = _rows(field * self.k + source_slot, target_slot, named[0])
+            fields = fields._replace(links=rows)
+        if self.ties:
+            field, node, flags, slot = self.ties.take(roots)
             member = np.where(node >= 0, local(node) << FLAG_BITS | flags, LEFT_OUT)
-            tables["ties"] = _rows(field * self.k + slot, member)
-        if "tie_links" in taken:
-            field, member, leaves_root, _ = taken["tie_links"]
-            member = member + self.tables["ties"].starts(roots)[field]
-            tables["tie_links"] = _rows(member, leaves_root, named[1])
-        if "roles" in taken:
-            root, node, code = taken["roles"]
+            fields = fields._replace(ties=_rows(field * self.k + slot, member))
+            if tie_links:
+                field, member, leaves_root, _ = tie_links
+                member = member + self.ties.starts(roots)[field]
+                fields = fields._replace(tie_links=_rows(member, leaves_root, named[1]))
+        if self.roles:
+            root, node, code = self.roles.take(roots)
             codes, role = np.unique(code, return_inverse=True)
-            tables["roles"] = _rows(root, np.where(node == roots[root], root, local(node)), role)
-            tables["role_codes"] = Ragged(codes.astype(np.int32), np.array([len(codes)]))
+            fields = fields._replace(
+                roles=_rows(root, np.where(node == roots[root], root, local(node)), role),
+                role_codes=Ragged(codes.astype(np.int32), np.array([len(codes)])),
+            )
 
         bounds = np.array([0, len(nodes)]), np.array([0, len(edges)])
-        structure = Structure(*bounds, source, target, torch.device("cpu"))
-        patches = pack(structure, Fields(slots, tables), None, -1)
-        if self.neighbors:
-            patches[LOADED_EDGES] = torch.from_numpy(np.stack([source, target]))
-            patches[FIELD_COUNTS] = self.counts.index_select(0, torch.from_numpy(nodes))
-        return patches, edges
+        patches = pack(Structure(*bounds, source, target, torch.device("cpu")), fields)
+        if not self.neighbors:
+            return for_loader(patches, depth, None, None), edges
+        counts = self.counts.index_select(0, torch.from_numpy(nodes))
+        return for_loader(
+            patches, depth, torch.from_numpy(np.stack([source, target])), counts
+        ), edges
 
 
 def _rows(*columns: Int64s) -> Ragged:

@@ -10,9 +10,11 @@ import torch
 from torch import Tensor
 
 from ..fields.builder import check_size
-from ..fields.jit import Int32s, Int64s, kernel
-from ..fields.roles import NODE, ROLE, ROOT, find_roles, number_codes
-from ..inputs import check_node_ids
+from ..fields.roles.search import NODE, ROLE, ROOT, find_roles, number_codes
+from ..fields.runtime.arrays import Int32s, Int64s
+from ..fields.runtime.jit import kernel
+from ..fields.selection import EVERY_NODE
+from ..pyg.structure import check_node_ids
 from .eager import as_array, is_eager, is_eager_cpu
 from .format import (
     FINGERPRINT,
@@ -20,10 +22,11 @@ from .format import (
     RELOAD,
     ROLE_CODES,
     ROLES,
+    UNUSED,
     Patches,
-    header_of,
     new_header,
     offsets,
+    unpack,
 )
 
 # Enough graphs for both directions of several edge types. Large ones leave with their edges.
@@ -41,14 +44,17 @@ class Roles(NamedTuple):
 
 
 def stored_roles(patches: Patches, k: int) -> Roles:
-    if "roles" not in patches:
+    stored = unpack(patches)
+    if stored.roles is None:
         raise ValueError(
             f"These fields hold no roles. Use PatchySAN(k={k}, roles=True), or leave out 'patches' "
             f"and the layer finds them itself. {RELOAD}"
         )
-    members, codes, header = patches["roles"], patches["role_codes"], header_of(patches)
+    members, codes, header = stored.roles, stored.role_codes, stored.header
     if not is_eager_cpu(members):
-        nodes, roles = (offsets(patches, column, "roles") for column in (NODES, ROLE_CODES))
+        nodes, roles = (
+            offsets(patches, column, ROLES, members.size(0)) for column in (NODES, ROLE_CODES)
+        )
         return Roles(members + torch.stack([nodes, nodes, roles], 1), codes)
     if len(header) == 1:
         return Roles(members, codes)
@@ -104,7 +110,13 @@ def _remembered_roles(edge_index: Tensor, num_nodes: int, k: int) -> Roles:
     check_size(num_nodes, num_nodes, edges.shape[1], k)
     check_node_ids(edges, num_nodes)
     graph = np.array([0, num_nodes]), np.array([0, edges.shape[1]]), edges[0], edges[1]
-    key = new_header(*graph, -1, -1)[0, FINGERPRINT], edges.shape, num_nodes, k, edge_index.device
+    key = (
+        new_header(*graph, EVERY_NODE, UNUSED)[0, FINGERPRINT],
+        edges.shape,
+        num_nodes,
+        k,
+        edge_index.device,
+    )
     with _lock:
         if (roles := _remembered.get(key)) is not None:
             _remembered.move_to_end(key)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..fields.tie_groups import FLAG_BITS, IS_SPLIT, MEMBER, PLACE, STARTS_GROUP
+from ..fields.normalization.tie_groups import FLAG_BITS, IS_SPLIT, MEMBER, PLACE, STARTS_GROUP
 from .eager import is_eager_cpu
-from .format import FIELD_COUNTS, FIELDS, NODES, TIES, Patches, num_nodes_of, offsets
+from .format import FIELDS, NODES, TIE_LINKS, TIE_ROW, TIES, Patches, num_nodes_of, offsets, unpack
 
 
 class Ties(NamedTuple):
@@ -31,19 +31,19 @@ class Ties(NamedTuple):
 
 def has_ties(patches: Patches) -> bool:
     """False for format 1, which did not record them."""
-    return "ties" in patches
+    return unpack(patches).ties is not None
 
 
 def read_ties(patches: Patches) -> Ties:
-    rows, k = patches["ties"], patches["slots"].size(1)
+    rows, k = unpack(patches).ties, unpack(patches).slots.size(1)
     member = rows[:, MEMBER].long()
     started = (member & STARTS_GROUP).cumsum(0)
     group = started * (member >= 0)
     # Where values cannot be read, it is still known that each group has two members or more.
     count = int(started[-1]) if is_eager_cpu(rows) and len(rows) else rows.size(0) // 2
     return Ties(
-        place=offsets(patches, FIELDS, "ties") * k + rows[:, PLACE],
-        node=offsets(patches, NODES, "ties") + (member >> FLAG_BITS).clamp(min=0),
+        place=offsets(patches, FIELDS, TIES, rows.size(0)) * k + rows[:, PLACE],
+        node=offsets(patches, NODES, TIES, rows.size(0)) + (member >> FLAG_BITS).clamp(min=0),
         group=group,
         is_split=member & IS_SPLIT != 0,
         sizes=group.new_zeros(count + 1).scatter_add_(0, group, torch.ones_like(group)),
@@ -58,7 +58,8 @@ def shared_index(index: Tensor, ties: Ties, num_nodes: int) -> Tensor:
 
 def tie_link_members(patches: Patches) -> Tensor:
     """For each edge between a root and its split group: the entry of `Ties` at its other end."""
-    return offsets(patches, TIES, "tie_links") + patches["tie_links"][:, 0]
+    links = unpack(patches).tie_links
+    return offsets(patches, TIES, TIE_LINKS, links.size(0)) + links[:, TIE_ROW]
 
 
 def field_counts(patches: Patches, index: Tensor, ties: Ties | None, dtype: torch.dtype) -> Tensor:
@@ -66,8 +67,8 @@ def field_counts(patches: Patches, index: Tensor, ties: Ties | None, dtype: torc
 
     `index` is the `shared_index` of `ties`, or without them the `padded_index`.
     """
-    if FIELD_COUNTS in patches:
-        return patches[FIELD_COUNTS][:, int(ties is not None)].to(dtype)
+    if (loaded := unpack(patches).field_counts) is not None:
+        return loaded[:, int(ties is not None)].to(dtype)
     num_nodes = num_nodes_of(patches)
     num_rows = num_nodes + (1 if ties is None else ties.sizes.size(0))
     ones = index.new_ones(1, dtype=dtype).expand(index.numel())

@@ -1,29 +1,27 @@
 """PyG's layers in the same network as `PatchyNet`."""
 
-import math
-from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
+import torch_geometric.nn
 from torch import Tensor
-from torch.nn import Module, ReLU, Sequential
+from torch.nn import Module, Sequential
 from torch_geometric.nn import (
     BatchNorm,
     ChebConv,
-    GATConv,
     GCNConv,
     GINConv,
-    GINEConv,
     Linear,
     SAGEConv,
 )
 from torch_geometric.utils import degree
 
+from ..choices.models import BASELINES
 from ..nn.ops import neighbor_sum
 from ..nn.stack import Stack
 
 WALK_LENGTH = 20
-_HEADS = 4
 
 # These four sum their messages without storing one per edge. The results are PyG's, several times
 # sooner on dense graphs.
@@ -50,35 +48,16 @@ class _SAGEConv(SAGEConv):
         return neighbor_sum(x[0], edge_index[0], edge_index[1]) / count.unsqueeze(1)
 
 
-def _gat(in_channels: int, edge_dim: int | None, out_channels: int) -> Module:
-    heads = math.gcd(out_channels, _HEADS)
-    return GATConv(in_channels, out_channels // heads, heads, edge_dim=edge_dim)
+_FASTER = {"GCNConv": _GCNConv, "ChebConv": _ChebConv, "GINConv": _GINConv, "SAGEConv": _SAGEConv}
+_NN = SimpleNamespace(**{**vars(torch_geometric.nn), **_FASTER})
 
 
-def _gin(in_channels: int, edge_dim: int | None, out_channels: int) -> Module:
-    mlp = Sequential(
-        Linear(in_channels, in_channels),
-        BatchNorm(in_channels, allow_single_element=True),
-        ReLU(),
-        Linear(in_channels, out_channels),
-    )
-    return GINEConv(mlp, edge_dim=edge_dim) if edge_dim else _GINConv(mlp)
-
-
-LAYERS: dict[str, Callable[[int, int | None, int], Module]] = {
-    "gcn": lambda in_channels, edge_dim, out_channels: _GCNConv(in_channels, out_channels),
-    "cheb": lambda in_channels, edge_dim, out_channels: _ChebConv(in_channels, out_channels, K=3),
-    "gin": _gin,
-    "gine-rwse": _gin,
-    "sage": lambda in_channels, edge_dim, out_channels: _SAGEConv(in_channels, out_channels),
-    "gat": _gat,
-    "mlp": lambda in_channels, edge_dim, out_channels: Linear(in_channels, out_channels),
-}
-READ_EDGE_FEATURES = ("gin", "gine-rwse", "gat")
+def new_layer(name: str, in_channels: int, edge_dim: int | None, out_channels: int) -> Module:
+    return BASELINES[name].build(_NN, in_channels, out_channels, edge_dim)
 
 
 class Baseline(Stack):
-    """`layer` is a key of `LAYERS`. "gine-rwse" adds random-walk features to its input."""
+    """`layer` is a key of `BASELINES`."""
 
     def __init__(
         self,
@@ -89,12 +68,13 @@ class Baseline(Stack):
         **kwargs: Any,
     ) -> None:
         super().__init__(
-            partial(LAYERS[layer], hidden_channels, edge_dim),
+            partial(new_layer, layer, hidden_channels, edge_dim),
             in_channels,
             hidden_channels,
             **kwargs,
         )
-        if layer == "gine-rwse":
+        self.reads_edge_attr = bool(edge_dim)
+        if BASELINES[layer].needs_walks:
             self.walks = Sequential(
                 BatchNorm(WALK_LENGTH, allow_single_element=True),
                 Linear(WALK_LENGTH, hidden_channels),
@@ -112,7 +92,7 @@ class Baseline(Stack):
         edge_attr = self.encode_edges(edge_attr)
 
         def convolve(conv: Module, hidden: Tensor) -> Tensor:
-            if getattr(conv, "edge_dim", None) or isinstance(conv, GINEConv):
+            if self.reads_edge_attr:
                 return conv(hidden, edge_index, edge_attr)
             return conv(hidden) if isinstance(conv, Linear) else conv(hidden, edge_index)
 

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch_geometric.data import Batch, Data, InMemoryDataset
 
-from ..fields.jit import Int64s, kernel
+from ..fields.runtime.arrays import Int64s
+from ..fields.runtime.jit import kernel
+from ..pyg.internals import bounds_of, storage_of
 
 # The attributes for which it is certain how PyG would batch them.
 _PLAIN = {"x", "edge_attr", "edge_weight", "y", "random_walk_pe"}
@@ -20,24 +22,22 @@ class Batches:
     """`keys` are the attributes that a model reads, or None if it may read any."""
 
     def __init__(self, graphs: InMemoryDataset, keys: Collection[str] | None) -> None:
-        self.graphs, storage = graphs, graphs._data
+        self.graphs, storage, bounds = graphs, storage_of(graphs), bounds_of(graphs)
         self.is_cut = (
             keys is not None
             and _KNOWN.issuperset(keys)
             and type(storage) is Data
-            and graphs.slices is not None
+            and bool(bounds)
             and "x" in storage
         )
         if not self.is_cut:
             return
         wanted = {*(keys or ()), "y"}.intersection(storage.keys())
-        self.columns = {key: _Column(storage[key], graphs.slices[key]) for key in wanted & _PLAIN}
-        self.edges = _Column(storage.edge_index.t(), graphs.slices["edge_index"])
-        self.sizes = graphs.slices["x"].diff().numpy()
+        self.columns = {key: _Column(storage[key], bounds[key]) for key in wanted & _PLAIN}
+        self.edges = _Column(storage.edge_index.t(), bounds["edge_index"])
+        self.sizes = bounds["x"].diff().numpy()
         patches = storage.patches if "patches" in wanted else {}
-        self.patches = {
-            key: _Column(patches[key], graphs.slices["patches"][key]) for key in patches
-        }
+        self.patches = {key: _Column(patches[key], bounds["patches"][key]) for key in patches}
 
     def __call__(self, ids: Int64s) -> Data:
         if not self.is_cut:

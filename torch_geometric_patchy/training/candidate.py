@@ -8,11 +8,12 @@ import numpy as np
 from torch.nn import Module
 from torch_geometric.data import Data, InMemoryDataset
 
-from ..collection import as_in_memory
-from ..custom_labeling import code_digest
 from ..nn import CategoricalEncoder, PatchyConv, RoleConv
-from ..patches import Patches
+from ..patches.format import Patches, unpack
+from ..pyg.datasets import as_in_memory
+from ..pyg.internals import attributes, storage_of
 from ..transform import PatchySAN
+from ..transform.custom_labeling import code_digest
 from .context import Context, context_of
 from .loop import Budget, Scores, train
 from .optimization import OPTIMIZER_KEYS
@@ -59,8 +60,8 @@ class Candidate:
         """Build the default setting for these training graphs, or this graph's `train_mask`."""
         problem = read_problem(graphs, task, metric)
         ids = labeled(problem.targets)
-        if problem.task.on_nodes and "train_mask" in problem.graphs._data:
-            mask = problem.graphs._data.train_mask.reshape(len(problem.targets), -1)[:, 0]
+        if problem.task.on_nodes and "train_mask" in storage_of(problem.graphs):
+            mask = storage_of(problem.graphs).train_mask.reshape(len(problem.targets), -1)[:, 0]
             ids = np.intersect1d(ids, np.flatnonzero(mask))
         split = Split(ids, ids[:0], ids[:0])
         context = context_of(problem, split, k)
@@ -98,7 +99,9 @@ class Candidate:
     ) -> Setup:
         model, fields = self.make(context, setting)
         if fields is None and "patches" in inputs_of(model):
-            fields = missing_fields(model, problem.graphs._data._store.get("patches"), context.k)
+            fields = missing_fields(
+                model, attributes(storage_of(problem.graphs)).get("patches"), context.k
+            )
         seen = training_rows(problem, split)
         for key, name in (("x", "node_encoder"), ("edge_attr", "edge_encoder")):
             if self.name and isinstance(encoder := getattr(model, name, None), CategoricalEncoder):
@@ -163,7 +166,7 @@ def missing_fields(model: Module, stored: Patches | None, k: int) -> PatchySAN |
     role_layer = next((layer for layer in model.modules() if isinstance(layer, RoleConv)), None)
     if role_layer is None:
         return PatchySAN(k, edges=True) if stored is None else None
-    if stored is not None and "roles" in stored:
+    if stored is not None and unpack(stored).roles is not None:
         return None
     has_slots = any(isinstance(layer, PatchyConv) for layer in model.modules())
     return PatchySAN(role_layer.k, edges=has_slots, roles=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
+from ..pyg.internals import bounds_of, storage_of
 from .problem import Problem, rows_of
 from .splits import Split
 
@@ -38,7 +39,7 @@ class Context:
 
 
 def context_of(problem: Problem, split: Split, k: int) -> Context:
-    storage, task = problem.graphs._data, problem.task
+    storage, task = storage_of(problem.graphs), problem.task
     x, edge_attr = storage.x, storage.edge_attr
 
     def categories(value: torch.Tensor | None) -> list[int] | None:
@@ -49,7 +50,10 @@ def context_of(problem: Problem, split: Split, k: int) -> Context:
     width = len(x)
     if not task.on_nodes:
         width = max(
-            1, round(int(rows_of(problem.graphs.slices["x"], split.train).sum()) / len(split.train))
+            1,
+            round(
+                int(rows_of(bounds_of(problem.graphs)["x"], split.train).sum()) / len(split.train)
+            ),
         )
     return Context(
         x.size(1),

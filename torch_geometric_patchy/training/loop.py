@@ -16,7 +16,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch_geometric.data import Batch, Data, InMemoryDataset
 from tqdm.auto import tqdm
 
-from ..fields.jit import Int64s
+from ..fields.runtime.arrays import Int64s
 from ..files import replacing
 from .batches import Batches
 from .optimization import Optimization

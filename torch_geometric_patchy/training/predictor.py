@@ -14,9 +14,9 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data
 
 from ..files import replacing
-from ..inputs import EDGE_ATTRS, NODE_ATTRS
 from ..io.molecules import featurize
 from ..patches import check_patches
+from ..pyg.attributes import EDGE_ATTRS, NODE_ATTRS
 from ..transform import PatchySAN
 from .attribution import node_scores
 from .candidate import Candidate

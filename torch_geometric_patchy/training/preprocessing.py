@@ -9,7 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric.data import Data
 
-from ..inputs import EDGE_ATTRS, as_matrix, read_edges, read_structure
+from ..pyg.attributes import EDGE_ATTRS, as_matrix
+from ..pyg.internals import attributes
+from ..pyg.structure import read_edges, read_structure
 
 _EXACT_DEGREES, _BINS_PER_DOUBLING, _DEGREE_BINS = 64, 8, 96
 _NODE_FEATURE_LENGTH = 4
@@ -100,7 +102,7 @@ class Preprocessing:
             dtype = torch.float if "edge_attr" in self.scales else torch.long
             graph.edge_attr = torch.empty(0, self.columns["edge_attr"], dtype=dtype)
         for key, width in self.columns.items():
-            value = graph._store.get(key)
+            value = attributes(graph).get(key)
             expected = _describe(width, key in self.scales)
             found = "none" if value is None else _describe(value.size(1), value.is_floating_point())
             if found != expected:

@@ -10,10 +10,11 @@ from torch import Tensor
 from torch_geometric.data import Data, InMemoryDataset
 
 from ..choices import METRICS
-from ..collection import as_in_memory
-from ..fields.jit import Int64s
+from ..fields.runtime.arrays import Int64s
 from ..io.labeled import LabeledGraphs
 from ..patches import check_patches
+from ..pyg.datasets import as_in_memory
+from ..pyg.internals import bounds_of, storage_of
 from .preprocessing import Preprocessing, degree_features, read_graph
 from .splits import Split
 from .tasks import Task, read_targets
@@ -29,7 +30,7 @@ class Problem(NamedTuple):
 
     def digest(self) -> str:
         digest = hashlib.sha256(repr(self.task).encode())
-        pending = [self.graphs._data.to_dict(), self.graphs.slices or {}]
+        pending = [storage_of(self.graphs).to_dict(), bounds_of(self.graphs)]
         while pending:
             for key, value in sorted(pending.pop().items()):
                 if isinstance(value, dict):
@@ -91,9 +92,9 @@ def _read_labeled_graph(original: Data) -> Data:
 
 def training_rows(problem: Problem, split: Split) -> dict[str, Tensor]:
     """The rows of `x` and `edge_attr` that training passes messages over."""
-    storage, slices = problem.graphs._data, problem.graphs.slices
+    storage, slices = storage_of(problem.graphs), bounds_of(problem.graphs)
     return {
-        key: storage[key] if slices is None else storage[key][rows_of(slices[key], split.train)]
+        key: storage[key][rows_of(slices[key], split.train)] if slices else storage[key]
         for key in ("x", "edge_attr")
         if key in storage
     }
@@ -110,7 +111,7 @@ def preprocessing_of(problem: Problem, split: Split) -> Preprocessing:
 
 def scaled_graphs(problem: Problem, preprocessing: Preprocessing) -> InMemoryDataset:
     graphs = as_in_memory(problem.graphs)
-    preprocessing.scale(graphs._data)
+    preprocessing.scale(storage_of(graphs))
     return graphs
 
 

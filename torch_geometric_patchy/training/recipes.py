@@ -11,11 +11,12 @@ from torch_geometric.transforms import AddRandomWalkPE
 
 from ..arguments import check_choice
 from ..choices import NEED_GRAPHS, NETWORKS
+from ..choices.models import BASELINES
 from ..nn import PSCN, CategoricalEncoder, PatchyNet, RoleNet
 from ..nn.encoder import one_hot
 from ..patches import Patches
 from ..transform import PatchySAN
-from .baselines import READ_EDGE_FEATURES, WALK_LENGTH, Baseline
+from .baselines import WALK_LENGTH, Baseline
 from .candidate import Candidate, Grid
 from .context import Context
 
@@ -107,12 +108,12 @@ def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, An
 
 
 def _baseline(layer: str, context: Context, **options: Any) -> Module:
-    unused = {} if layer in READ_EDGE_FEATURES else {"edge_dim": None}
+    unused = {} if BASELINES[layer].reads_edge_features else {"edge_dim": None}
     return Baseline(layer, **_stack_options(context, {**options, **unused}))
 
 
-def _walks(context: Context, **options: Any) -> AddRandomWalkPE:
-    return AddRandomWalkPE(WALK_LENGTH)
+def _walks(layer: str, context: Context, **options: Any) -> AddRandomWalkPE | None:
+    return AddRandomWalkPE(WALK_LENGTH) if BASELINES[layer].needs_walks else None
 
 
 class _RoleNet(RoleNet):
@@ -222,8 +223,7 @@ def named_network(name: str, on_nodes: bool = False, **changes: Any) -> Candidat
         "role": (_role, _role_fields),
         "patchy": (_patchy, _patchy_fields),
         "pscn": (_OneHotPSCN, _pscn_fields),
-        "gine-rwse": (partial(_baseline, name), _walks),
-    }.get(check_choice("model", name, NETWORKS), (partial(_baseline, name), None))
+    }.get(check_choice("model", name, NETWORKS), (partial(_baseline, name), partial(_walks, name)))
     grid = _grid(name, "nodes" if on_nodes else "graphs", changes)
     grid_for = None if on_nodes else partial(_grid_for, name, changes)
     return Candidate(build, grid, transform, grid_for, name)  # type: ignore[arg-type]

@@ -14,6 +14,7 @@ from torch.nn import BatchNorm1d, Module
 from torch_geometric.data import Data
 
 from ..nn import PatchyConv, PatchyNet, RoleConv, RoleNet
+from ..pyg.internals import attributes
 from .context import Context
 from .optimization import OPTIMIZER_KEYS, Optimization
 from .preprocessing import Preprocessing
@@ -76,7 +77,7 @@ class Setup:
         if self.inputs is None:
             out = model(batch)
         else:
-            given = {**batch._store, "num_graphs": getattr(batch, "num_graphs", 1)}
+            given = {**attributes(batch), "num_graphs": getattr(batch, "num_graphs", 1)}
             named = {
                 name: given[name] if name in given else getattr(batch, name, None)
                 for name, parameter in self.inputs.items()

@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from torch import Tensor
 from torch_geometric.data import Data
 
-from ..fields.jit import Int64s
+from ..fields.runtime.arrays import Int64s
 
 Splits = str | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 _VALIDATION_SHARE = 10

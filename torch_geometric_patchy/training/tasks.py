@@ -3,19 +3,12 @@
 from dataclasses import dataclass
 
 import torch
-from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 from torch import Tensor
 from torch.nn import functional
 
 from ..arguments import check_choice
 from ..choices import METRICS
-
-# Each of these scores one column of 0 and 1 against logits.
-_BY_COLUMN = {
-    "roc_auc": roc_auc_score,
-    "average_precision": average_precision_score,
-    "macro_f1": lambda y, out: f1_score(y > 0, out > 0, average="macro", zero_division=0),
-}
+from ..choices.metrics import SCORES
 
 
 @dataclass(frozen=True)
@@ -57,23 +50,19 @@ class Task:
         return (measure(out, y.nan_to_num(), reduction="none") * known).sum() / known.sum().clamp(1)
 
     def score(self, out: Tensor, y: Tensor) -> float:
+        metric = SCORES[self.metric]
         if self.kind == "classification":
-            if self.metric == "accuracy":
-                return (out.argmax(1) == y).double().mean().item()
-            if self.metric == "macro_f1":
-                return float(f1_score(y, out.argmax(1), average="macro", zero_division=0))
+            if metric.of_classes:
+                return float(metric.of_classes(y, out.argmax(1)))
             out, y = out.double().log_softmax(1), functional.one_hot(y, self.out_channels).float()
             if self.out_channels == 2:
                 out, y = out[:, 1:] - out[:, :1], y[:, 1:]
         known = ~y.isnan()
-        if self.metric == "mae":
-            return (out - y)[known].abs().mean().item()
-        if self.metric == "rmse":
-            return (out - y)[known].square().mean().sqrt().item()
-        if self.metric == "accuracy":
-            return ((out > 0) == y)[known].double().mean().item()
+        if at_once := metric.of_amounts or metric.of_labels:
+            return float(at_once(y[known], out[known]))
+        assert metric.of_column
         areas = [
-            _BY_COLUMN[self.metric](y[rows, column], out[rows, column])
+            metric.of_column(y[rows, column], out[rows, column])
             for column, rows in enumerate(known.t())
             if len(y[rows, column].unique()) == 2
         ]

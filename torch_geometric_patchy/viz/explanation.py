@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from torch import Tensor
 from torch_geometric.data import Data
 
-from ..inputs import read_structure
 from ..io.molecules import chemistry, parse
+from ..pyg.internals import attributes
+from ..pyg.structure import read_structure
 from .canvas import GREY, INK, Array, Canvas, adjacency_of, draw_graph, layout, plain
 
 _MAX_DRAWN, _MAX_LABELED = 150, 60
@@ -37,7 +38,7 @@ def plot_explanation(
         ax: Where to draw.
     """
     values = scores.numpy(force=True)
-    smiles = graph if isinstance(graph, str) else graph._store.get("smiles")
+    smiles = graph if isinstance(graph, str) else attributes(graph).get("smiles")
     molecule: Any = parse(smiles) if isinstance(smiles, str) else None
     if isinstance(graph, str) and molecule is None:
         raise ValueError(f"The SMILES {graph!r} cannot be parsed")
@@ -94,5 +95,5 @@ def _strongest(graph: Data, values: Array, node: int | None) -> tuple[Array, Arr
     shown = shown if node is None else shown[strength[shown] > 0][:_MAX_LABELED]
     structure = read_structure(graph)
     adjacency = adjacency_of(np.stack([structure.source, structure.target]), len(values))
-    names = graph._store.get("node_names", range(len(values)))
+    names = attributes(graph).get("node_names", range(len(values)))
     return shown, adjacency[shown][:, shown].toarray(), [plain(names[v], 8) for v in shown]

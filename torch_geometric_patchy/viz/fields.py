@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 from torch_geometric.data import Data
 
 from ..arguments import check_integer
-from ..custom_labeling import describe
-from ..fields.neighborhoods import assemble_neighborhoods
-from ..inputs import Attributes, read_graphs, read_structure
+from ..fields.assembly.neighborhoods import assemble_neighborhoods
 from ..patches import patch_hops, patch_index
+from ..pyg.attributes import Attributes, read_graphs
+from ..pyg.structure import read_structure
 from ..transform import PatchySAN
+from ..transform.custom_labeling import describe
 from .canvas import (
     BLUE,
     INK,

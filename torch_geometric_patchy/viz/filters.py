@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from torch_geometric.data import Data
 
 from ..arguments import check_integer
-from ..inputs import read_structure
 from ..nn import PatchyConv, RoleConv
 from ..patches import patch_index
+from ..pyg.internals import attributes
+from ..pyg.structure import read_structure
 from .canvas import Canvas, adjacency_of, draw_graph, label_slots, layout, root_colors
 from .role_filters import plot_role_filters
 
@@ -45,7 +46,7 @@ def top_fields(
             graph = graph.clone().to(device)
             edge_attr = graph.edge_attr if conv.edge_dim else None
             outputs = (
-                conv(graph.x, graph.edge_index, graph._store.get("patches"), edge_attr)
+                conv(graph.x, graph.edge_index, attributes(graph).get("patches"), edge_attr)
                 .float()
                 .cpu()
                 .numpy()

@@ -11,8 +11,8 @@ from sklearn.neural_network import BernoulliRBM
 from torch_geometric.data import Data
 
 from ..arguments import check_integer
-from ..inputs import read_structure
 from ..patches import gather_patch_edges
+from ..pyg.structure import read_structure
 from ..transform import PatchySAN
 from .canvas import (
     SKY,

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from torch_geometric.data import Data
 from torch_geometric.utils import from_networkx
 
-from ..fields import role_codes
-from ..fields.role_codes import SMALLEST_RING, part_of, size_range
-from ..inputs import read_edges
+from ..fields.roles import codes as role_codes
+from ..fields.roles.codes import SMALLEST_RING, part_of, size_range
 from ..nn import RoleConv
 from ..patches.roles import found_roles
+from ..pyg.structure import read_edges
 from .canvas import Canvas
 
 _MAX_ROLES = 24

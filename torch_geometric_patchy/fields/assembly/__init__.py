@@ -1,0 +1,1 @@
+"""Neighborhood assembly: the nodes around each root, and the edges among them."""

@@ -1,0 +1,1 @@
+"""The canonical order that breaks the ties of a labeling, as far as it needs no search."""

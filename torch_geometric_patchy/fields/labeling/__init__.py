@@ -1,0 +1,1 @@
+"""Labeling: rank the nodes, by color refinement or by a centrality."""

@@ -1,0 +1,1 @@
+"""Normalization: the order of the slots in a field, and the groups of them that tie."""

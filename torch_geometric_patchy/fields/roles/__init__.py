@@ -1,0 +1,1 @@
+"""Roles: where each node stands in a field of whole hops."""

@@ -1,0 +1,1 @@
+"""What compiled kernels are made with. Nothing here knows the method."""

@@ -1,0 +1,1 @@
+"""The search for the pieces that `canonical` cannot order. It runs in Python."""

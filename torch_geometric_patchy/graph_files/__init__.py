@@ -1,0 +1,5 @@
+"""Graphs from the files that other programs write."""
+
+from .reading import read_graph
+
+__all__ = ["read_graph"]
