@@ -11,7 +11,7 @@ from .arguments import check_flag, check_integer
 from .patches.checks import check_patches
 from .patches.format import has_field_per_node, unpack
 from .patches.parts import FieldParts
-from .pyg.attributes import node_and_edge_tensors
+from .pyg.attributes import edge_tensors, node_tensors
 from .pyg.structure import read_edges
 
 
@@ -64,13 +64,13 @@ class PatchyLoader(torch.utils.data.DataLoader[Data]):
 
 class _Gather:
     def __init__(self, data: Data, num_layers: int, neighbors: bool) -> None:
-        check_patches(data)
+        check_patches(data, tie_breakers=False)
         patches = {key: value.cpu() for key, value in data.patches.items()}
         if not has_field_per_node(patches):
             raise ValueError("PatchyLoader needs one field per node. Use PatchySAN(width=None).")
         self.num_layers, self.device = num_layers, unpack(data.patches).slots.device
         self.parts = FieldParts(patches, read_edges(data)[0].cpu(), neighbors)
-        self.of_nodes, of_edges = node_and_edge_tensors(data)
+        self.of_nodes, of_edges = node_tensors(data), edge_tensors(data)
         self.of_nodes.pop("n_id", None)
         self.of_edges = of_edges if self.parts.links or self.parts.roles else {}
         self.of_edges.pop("n_id", None)

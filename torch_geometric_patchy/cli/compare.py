@@ -1,7 +1,9 @@
 """Compare models on the same splits."""
 
 import argparse
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..choices import DEFAULT_MODELS, MODELS
 from .options import (
@@ -41,13 +43,12 @@ def add_arguments(add: Add) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..evaluation import compare, format_table
-    from ..evaluation.results import write_json
+    from ..evaluation import compare
 
     options = training_options(args)
     if args.epochs is None and args.data is None:
         options["epochs"] = _GENERATED_EPOCHS
-    results = compare(
+    compare(
         read_data(args),
         args.models,
         grid=args.grid,
@@ -55,8 +56,14 @@ def run(args: argparse.Namespace) -> None:
         optimistic=args.optimistic,
         jobs=args.jobs,
         keep_runs=args.resume is not None,
+        report=partial(_report, args),
         **options,
     )
+
+
+def _report(args: argparse.Namespace, results: dict[str, Any]) -> None:
+    from ..evaluation.results import format_table, write_json
+
     dataset, settings = results["dataset"], results["settings"]
     dataset["name"] = Path(args.data or "generated").name
     notes = [
@@ -66,7 +73,8 @@ def run(args: argparse.Namespace) -> None:
     notes += [f"{settings['epochs']} epochs"] + ["degree features"] * dataset["degree_features"]
     if results["reused_runs"]:
         notes.append(f"{results['reused_runs']} finished runs reused")
-    print(f"\n{dataset['name']}: {', '.join(notes)}; mean ± sd\n\n{format_table(results)}")
+    spread = "; mean ± sd" * (settings["folds"] * settings["repeats"] > 1)
+    print(f"\n{dataset['name']}: {', '.join(notes)}{spread}\n\n{format_table(results)}")
     if args.json:
         write_json(results, args.json)
         print(f"Wrote {args.json}")

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, normalize
 from sklearn.svm import SVC, SVR
 from torch_geometric.data import Batch, InMemoryDataset
 
+from ..arguments import check_choice
 from ..patches import patch_index
 from ..training.candidate import Grid
 from ..training.context import Context
@@ -63,8 +64,14 @@ def field_features(graphs: InMemoryDataset) -> sparse.csr_matrix:
 class _Classical:
     grid: Grid
 
-    def identity(self, context: Context, setting: Mapping[str, Any]) -> str:
+    DEFAULT_GRID: ClassVar[Grid]
+
+    def identity(self, setting: Mapping[str, Any]) -> str:
         return type(self).__name__
+
+    def check(self, context: Context, setting: Mapping[str, Any]) -> None:
+        for key in setting:
+            check_choice("setting", key, self.DEFAULT_GRID[0])
 
 
 class SubtreeKernel(_Classical):

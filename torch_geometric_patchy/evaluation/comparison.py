@@ -1,39 +1,24 @@
-"""`compare`: run every model on every split, in parallel, and resume where a run stopped."""
+"""`compare`: score every model on every split."""
 
-import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
-from joblib import Parallel, delayed, parallel_config
 from torch_geometric.data import Data
-from tqdm.auto import tqdm
 
 from ..arguments import check_integer, check_optional_integer
 from ..io import read_dataset
-from ..training.context import Context
-from ..training.loop import Budget
-from ..training.plan import digest, make_plan, versions
-from ..training.problem import Problem
+from ..training.plan import digest, make_plan, versions, warn_of_own_model
 from ..training.recipes import Builder
 from ..training.seeding import seeded
-from ..training.splits import Split, Splits
+from ..training.splits import Splits
 from .models import Model, resolve_models
-from .results import FORMAT_VERSION, Results, Run, paired_difference, summarize, write_json
-
-
-class _Job(NamedTuple):
-    name: str
-    model: Model
-    settings: dict[str, Any]
-    fold: int
-    split: Split
-    context: Context
-    seed: int
+from .results import FORMAT_VERSION, Results, paired_difference, summarize
+from .runs import Job, run_all
 
 
 def compare(
@@ -57,6 +42,7 @@ def compare(
     device: str = "cpu",
     resume: str | Path | None = None,
     keep_runs: bool = True,
+    report: Callable[[Results], object] | None = None,
     progress: bool = True,
 ) -> Results:
     """Train models on the same splits, choose on validation data, and score on test data.
@@ -86,8 +72,9 @@ def compare(
         jobs: How many runs go on at once. By default `torch.get_num_threads()` on the CPU.
         device: Where to train.
         resume: A folder for finished runs. A run is reused only if its data, split, settings, seed
-            and code are the same.
+            and code are the same. A model of your own needs a `Candidate.version` for that.
         keep_runs: If False, remove this comparison's runs from `resume` once all have finished.
+        report: Called with the results before any run is removed, so that it can write them.
         progress: Whether to show a progress bar.
 
     Returns:
@@ -122,15 +109,19 @@ def compare(
         name: [dict(s) for s in model.grid[: None if grid else 1]] for name, model in chosen.items()
     }
     todo = [
-        _Job(name, model, settings, fold, parts[fold], contexts[fold], plan.seed_of(fold, repeat))
+        Job(name, model, settings, fold, parts[fold], contexts[fold], plan.seed_of(fold, repeat))
         for name, model in chosen.items()
         for fold, settings, repeat in product(range(len(parts)), grids[name], range(repeats))
     ]
     data_digest = problem.digest()
-    keys = (plan.key(job.model, job.settings, job.fold, job.seed, data_digest) for job in todo)
-    files = [Path(resume, f"{key}.json") for key in keys] if resume else [None] * len(todo)
+    files: list[Path | None] = [None] * len(todo)
+    if resume:
+        keys = [plan.key(job.model, job.settings, job.fold, job.seed, data_digest) for job in todo]
+        files = [None if key is None else Path(resume, f"{key}.json") for key in keys]
+        for name in dict.fromkeys(job.name for job, key in zip(todo, keys, strict=True) if not key):
+            warn_of_own_model(repr(name))
     jobs = jobs or (torch.get_num_threads() if torch.device(device).type == "cpu" else 1)
-    runs, reused = _run_all(todo, files, problem, budget, jobs, progress)
+    runs, reused = run_all(todo, files, problem, budget, jobs, progress)
 
     by_model = defaultdict(list)
     for job, run in zip(todo, runs, strict=True):
@@ -147,10 +138,7 @@ def compare(
             for other in summaries
             if other != name
         }
-    if not keep_runs:
-        for file in filter(None, files):
-            file.unlink(missing_ok=True)
-    return {
+    results = {
         "format": FORMAT_VERSION,
         "dataset": {
             "name": str(getattr(dataset, "name", type(dataset).__name__)),
@@ -180,55 +168,13 @@ def compare(
         "reused_runs": reused,
         "results": summaries,
     }
+    if report is not None:
+        report(results)
+    if not keep_runs:
+        for file in filter(None, files):
+            file.unlink(missing_ok=True)
+    return results
 
 
 def _groups(items: list[Any], size: int) -> list[list[Any]]:
     return [items[i : i + size] for i in range(0, len(items), size)]
-
-
-def _run_all(
-    todo: list[_Job],
-    files: Sequence[Path | None],
-    problem: Problem,
-    budget: Budget,
-    jobs: int,
-    progress: bool,
-) -> tuple[list[Run], int]:
-    runs = {
-        i: json.loads(file.read_bytes()) for i, file in enumerate(files) if file and file.exists()
-    }
-    reused = len(runs)
-    calls = [
-        delayed(_run)(i, job, problem, budget, files[i])
-        for i, job in enumerate(todo)
-        if i not in runs
-    ]
-    jobs = max(1, min(jobs, len(calls)))
-    threads = max(1, torch.get_num_threads() // jobs)
-    with (
-        tqdm(total=len(todo), initial=reused, unit="run", disable=not progress) as bar,
-        parallel_config("loky", inner_max_num_threads=threads, max_nbytes=None),
-    ):
-        for i, run in Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls):
-            runs[i] = run
-            bar.set_postfix_str(f"{todo[i].name}, fold {todo[i].fold + 1}", refresh=False)
-            bar.update()
-    return [runs[i] for i in range(len(todo))], reused
-
-
-def _run(
-    number: int, job: _Job, problem: Problem, budget: Budget, file: Path | None
-) -> tuple[int, Run]:
-    start, cpu_start = time.perf_counter(), time.process_time()
-    try:
-        with seeded(job.seed, budget.device):
-            scores = job.model.fit(problem, job.split, job.context, job.settings, budget)
-    except Exception as error:
-        raise RuntimeError(
-            f"Model {job.name!r} failed on fold {job.fold + 1}: {type(error).__name__}: {error}"
-        ) from error
-    run = scores._asdict()
-    run.update(seconds=time.perf_counter() - start, cpu_seconds=time.process_time() - cpu_start)
-    if file:
-        write_json(run, file)
-    return number, run

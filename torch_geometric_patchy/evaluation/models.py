@@ -50,4 +50,10 @@ def resolve_models(
         raise ValueError("There must be at least one model, and each needs at least one setting")
     if grid and len(set(sizes.values())) > 1:
         raise ValueError(f"A fair comparison needs grids of one size, got {sizes}")
+    for name, model in resolved.items():
+        for setting in model.grid[: None if grid else 1]:
+            try:
+                model.check(context, setting)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"Model {name!r}: {error}") from error
     return resolved

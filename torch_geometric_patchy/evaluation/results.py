@@ -10,6 +10,7 @@ from ..choices import metric_label
 from ..files import replacing
 
 FORMAT_VERSION = 1
+_OURS = ("role", "patchy")
 Results = dict[str, Any]
 Run = dict[str, Any]
 
@@ -23,7 +24,7 @@ def summarize(runs: list[list[list[Run]]], grid: list[dict[str, Any]], sign: int
     every_run = [run for fold in runs for repeats in fold for run in repeats]
     summary = {
         "mean": float(np.mean(folds)),
-        "std": float(np.std(folds)),
+        "std": None,
         "folds": folds,
         "repeats": [[run[scored] for run in repeats] for repeats in kept],
         "validation": [_mean(repeats, "validation") for repeats in kept],
@@ -34,13 +35,14 @@ def summarize(runs: list[list[list[Run]]], grid: list[dict[str, Any]], sign: int
         "seconds": sum(run["seconds"] for run in every_run),
         "cpu_seconds": sum(run["cpu_seconds"] for run in every_run),
     }
+    summary["std"] = deviation(summary)
     if kept[0][0]["test_by_epoch"]:
-        curves = np.mean([[run["test_by_epoch"] for run in repeats] for repeats in kept], axis=1)
-        epoch = int(np.argmax(sign * curves.mean(0)))
-        at_epoch = curves[:, epoch]
+        curves = np.array([[run["test_by_epoch"] for run in repeats] for repeats in kept])
+        epoch = int(np.argmax(sign * curves.mean((0, 1))))
+        at_epoch = curves[:, :, epoch].mean(1)
         summary["optimistic"] = {
             "mean": float(at_epoch.mean()),
-            "std": float(at_epoch.std()),
+            "std": deviation({"folds": at_epoch, "repeats": curves[:, :, epoch]}),
             "folds": at_epoch.tolist(),
             "epoch": epoch + 1,
         }
@@ -51,15 +53,20 @@ def _mean(runs: list[Run], key: str) -> float:
     return float(np.mean([run[key] for run in runs]))
 
 
-def deviation(scores: dict[str, Any]) -> float:
-    """The standard deviation over the folds, or over the repeats of a single split."""
-    return scores["std"] if len(scores["folds"]) > 1 else float(np.std(scores["repeats"][0]))
+def samples(scores: dict[str, Any]) -> list[float]:
+    """What varies: the folds, or the repeats of a single split."""
+    return list(scores["folds"] if len(scores["folds"]) > 1 else scores["repeats"][0])
+
+
+def deviation(scores: dict[str, Any]) -> float | None:
+    """The standard deviation of the `samples`. One run has none."""
+    values = samples(scores)
+    return float(np.std(values)) if len(values) > 1 else None
 
 
 def paired_difference(first: dict[str, Any], second: dict[str, Any]) -> dict[str, float | None]:
-    """The mean of `first` minus `second` over the folds, or over the repeats of a single split."""
-    pairs = [s["folds"] if len(s["folds"]) > 1 else s["repeats"][0] for s in (first, second)]
-    gaps = np.subtract(*pairs)
+    """The mean of `first` minus `second` over their `samples`."""
+    gaps = np.subtract(samples(first), samples(second))
     stderr = float(gaps.std(ddof=1) / np.sqrt(len(gaps))) if len(gaps) > 1 else None
     return {"mean": float(gaps.mean()), "stderr": stderr}
 
@@ -74,15 +81,15 @@ def format_table(results: Results) -> str:
         return text if error is None else f"{text} ± {scale * error:.{digits}f}"
 
     columns = {"model": list(models)}
-    columns[label] = [spread(m["mean"], deviation(m)) for m in models.values()]
+    columns[f"{results['settings']['task']}: {label}"] = [
+        spread(m["mean"], deviation(m)) for m in models.values()
+    ]
     if any("optimistic" in model for model in models.values()):
         best = [model.get("optimistic") for model in models.values()]
-        columns["optimistic"] = [
-            spread(b["mean"], b["std"] if len(b["folds"]) > 1 else None) if b else "" for b in best
-        ]
-    if "patchy" in models and len(models) > 1:
-        gaps = [models["patchy"]["differences"].get(name) for name in models]
-        columns["patchy minus it (± se)"] = [
+        columns["optimistic"] = [spread(b["mean"], b["std"] or None) if b else "" for b in best]
+    if len(models) > 1 and (ours := next((name for name in _OURS if name in models), None)):
+        gaps = [models[ours]["differences"].get(name) for name in models]
+        columns[f"{ours} minus it (± se)"] = [
             spread(gap["mean"], gap["stderr"], "+") if gap else "" for gap in gaps
         ]
     columns["parameters"] = [f"{model['parameters']:,}" for model in models.values()]

@@ -49,6 +49,8 @@ class GraphSet(NamedTuple):
         """Put `rows` in front of the label rows."""
         if rows is None:
             return self
+        if len(rows) != self.num_nodes:
+            raise ValueError(f"There are {len(rows)} scores for {self.num_nodes} nodes")
         return self._replace(label_rows=join_rows(len(rows), [rows, self.label_rows]))
 
     def field_ptr(self, width: int) -> Int64s:

@@ -12,6 +12,7 @@ from torch import Tensor
 from ..arguments import check_choice
 from ..choices import METRICS
 from .tables import Table
+from .targets import labeled, narrowed, recognize_task
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "-", "–", "?")
 _TRUTH = {"true": "1", "false": "0"}
@@ -35,7 +36,7 @@ class Targets(NamedTuple):
         return "rmse" if self.task == "regression" else METRICS[self.task][0]
 
     def is_labeled(self) -> NDArray[np.bool_]:
-        return (~self.y.isnan().all(1) if self.y.dim() == 2 else self.y >= 0).numpy()
+        return np.isin(np.arange(len(self.y)), labeled(self.y))
 
 
 def _parsed(table: Table, column: int) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
@@ -69,7 +70,7 @@ def numbers(table: Table, column: int) -> NDArray[np.float64]:
 
 
 def read_targets(table: Table, columns: Sequence[int], task: str | None) -> Targets:
-    """One column of text has classes. Columns of 0 and 1 are binary, and other numbers amounts."""
+    """One column of text has classes. `recognize_task` says what numbers mean."""
     if task is not None:
         check_choice("task", task, METRICS)
     schema: dict[str, Any] = {"targets": [table.title(column) for column in columns]}
@@ -87,11 +88,8 @@ def read_targets(table: Table, columns: Sequence[int], task: str | None) -> Targ
         return Targets(
             torch.from_numpy(codes), "classification", schema | {"classes": list(classes)}
         )
-    y = np.stack([numbers(table, column) for column in columns], axis=1)
-    is_binary = np.isin(y[~np.isnan(y)], (0, 1)).all()
-    return Targets(
-        torch.from_numpy(y).float(), task or ("binary" if is_binary else "regression"), schema
-    )
+    y = torch.from_numpy(np.stack([numbers(table, column) for column in columns], axis=1))
+    return Targets(narrowed(y), task or recognize_task(y), schema)
 
 
 def read_split(table: Table, is_used: NDArray[np.bool_]) -> dict[str, Any] | None:

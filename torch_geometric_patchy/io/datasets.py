@@ -1,13 +1,17 @@
 """What `DATA` can be on the command line: a name, a table of molecules, or a table of edges."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch_geometric.data import Dataset
+from torch_geometric.data import Dataset, InMemoryDataset
 from torch_geometric.datasets import ZINC, HeterophilousGraphDataset, Planetoid, TUDataset
 
+from ..pyg.internals import bounds_of
 from .labeled import LabeledGraphs
 from .molecule_tables import read_molecules
 from .node_tables import read_nodes
@@ -54,14 +58,33 @@ def read_dataset(
     return _named_dataset(str(data), Path(root).expanduser(), continuous)
 
 
+@contextmanager
+def _unprocessed(kind: type[InMemoryDataset]) -> Iterator[Callable[..., Any]]:
+    """Yield a `kind` that reads the raw files.
+
+    PyG would load what was processed before, with whatever transform or filter it had then.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        elsewhere = type(kind.__name__, (kind,), {"processed_dir": folder})
+
+        def read(*args: Any, **kwargs: Any) -> InMemoryDataset:
+            dataset = elsewhere(*args, **kwargs)
+            dataset.__class__ = kind  # Only a class that a module names can be pickled.
+            return dataset
+
+        yield read
+
+
 def _named_dataset(name: str, root: Path, continuous: bool) -> Dataset | LabeledGraphs:
     key = name.lower().replace("-", "_")
     folder = root / ("ZINC" if key == "zinc" else key if key in _HETEROPHILOUS_METRICS else name)
     try:
         if key in _PLANETOID:
-            return Planetoid(str(root), name)
+            with _unprocessed(Planetoid) as read:
+                return read(str(root), name)
         if key in _HETEROPHILOUS_METRICS:
-            graphs = HeterophilousGraphDataset(str(root), name)
+            with _unprocessed(HeterophilousGraphDataset) as read:
+                graphs = read(str(root), name)
             return LabeledGraphs(graphs, name, "classification", _HETEROPHILOUS_METRICS[key])
         return _zinc(folder) if key == "zinc" else _tu(root, name, continuous)
     except Exception as error:  # PyG passes on whatever its downloader or its parser raises.
@@ -74,7 +97,8 @@ def _named_dataset(name: str, root: Path, continuous: bool) -> Dataset | Labeled
 
 
 def _zinc(folder: Path) -> LabeledGraphs:
-    parts = [ZINC(str(folder), subset=True, split=split) for split in ("train", "val", "test")]
+    with _unprocessed(ZINC) as read:
+        parts = [read(str(folder), subset=True, split=split) for split in ("train", "val", "test")]
     ends = np.cumsum([len(part) for part in parts])
     ids = np.split(np.arange(ends[-1]), ends[:-1])
     split = dict(zip(("train", "validation", "test"), ids, strict=True))
@@ -84,9 +108,11 @@ def _zinc(folder: Path) -> LabeledGraphs:
 
 
 def _tu(root: Path, name: str, continuous: bool) -> TUDataset:
-    dataset = TUDataset(str(root), name, use_node_attr=continuous, use_edge_attr=continuous)
+    with _unprocessed(TUDataset) as read:
+        dataset = read(str(root), name, use_node_attr=continuous, use_edge_attr=continuous)
     # TUDataset counts graphs by their edges, and so loses those at the end that have none.
-    longest = max(map(len, dataset.slices.values()))
-    for key, bounds in dataset.slices.items():
-        dataset.slices[key] = torch.cat([bounds, bounds[-1].repeat(longest - len(bounds))])
+    bounds = bounds_of(dataset)
+    longest = max(map(len, bounds.values()), default=0)
+    for key, starts in bounds.items():
+        bounds[key] = torch.cat([starts, starts[-1].repeat(longest - len(starts))])
     return dataset

@@ -14,6 +14,7 @@ from torch_geometric.utils import coalesce, to_undirected
 from .columns import is_numeric, numbers, read_split, read_targets
 from .labeled import LabeledGraphs
 from .tables import Table, read_table
+from .targets import narrowed
 
 _NAME_TITLES = ("node", "node_id", "id", "name")
 _CLASS_TITLES = ("label", "class")
@@ -84,7 +85,7 @@ def graph_of(edges: str | Path, nodes: Table, schema: dict[str, Any]) -> tuple[D
     columns = [
         _encode(nodes, nodes.column(title), how) for title, how in schema["features"].items()
     ]
-    x = torch.from_numpy(np.concatenate(columns, axis=1)).float() if columns else None
+    x = narrowed(torch.from_numpy(np.concatenate(columns, axis=1))) if columns else None
     return Data(
         x, edge_index, edge_weight=weight, num_nodes=len(names), node_names=names.tolist()
     ), unread

@@ -1,7 +1,7 @@
 """The attributes of nodes and edges: as rows that label and break ties, and as plain matrices."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,15 +76,27 @@ def _read_rows(
     return parts
 
 
-def node_and_edge_tensors(data: Data) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """The tensors that PyG takes to have a row per node, and those with a row per edge."""
-    tensors = {
-        key: value
+def node_tensors(data: Data) -> dict[str, Tensor]:
+    """Those that PyG takes to have a row per node, in a layout that `index_select` accepts."""
+    return _with_rows(data, data.is_node_attr, data.num_nodes)
+
+
+def edge_tensors(data: Data) -> dict[str, Tensor]:
+    return _with_rows(data, data.is_edge_attr, data.num_edges)
+
+
+def _with_rows(data: Data, belongs: Callable[[str], bool], count: int) -> dict[str, Tensor]:
+    """PyG goes by size, and a link split can have as many labeled pairs as nodes or edges."""
+    return {
+        key: value if value.layout == torch.strided else value.to_sparse_coo().coalesce()
         for key, value in data
-        if isinstance(value, Tensor) and key not in ("edge_index", "adj_t")
+        if isinstance(value, Tensor)
+        and key not in ("edge_index", "adj_t")
+        and "edge_label" not in key
+        and value.shape[:1] == (count,)
+        and data.__cat_dim__(key, value) == 0
+        and belongs(key)
     }
-    of_nodes = {key: value for key, value in tensors.items() if data.is_node_attr(key)}
-    return of_nodes, {key: value for key, value in tensors.items() if data.is_edge_attr(key)}
 
 
 def as_matrix(value: Tensor) -> Tensor:

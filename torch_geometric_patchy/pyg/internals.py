@@ -28,9 +28,9 @@ def stored_node_counts(storage: Data) -> list[int] | None:
     return storage._store._num_nodes if "num_nodes" in storage else None
 
 
-def stored_ids(dataset: InMemoryDataset) -> list[int] | None:
-    """The graphs of the storage that a subset lists, or None if it is no subset."""
-    return None if dataset._indices is None else list(dataset._indices)
+def is_subset(dataset: InMemoryDataset) -> bool:
+    """Whether it lists some of its storage's graphs, or all in another order."""
+    return dataset._indices is not None
 
 
 def with_storage(

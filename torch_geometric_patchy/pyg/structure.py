@@ -100,6 +100,13 @@ def read_stored_structure(storage: Data, node_ptr: Int64s, edge_ptr: Int64s) -> 
     """Read the storage of an `InMemoryDataset`, in which each graph numbers its nodes from 0."""
     edge_index, _ = read_edges(storage)
     edges = np.ascontiguousarray(edge_index.numpy(force=True), np.int64)
+    if (
+        len(node_ptr) != len(edge_ptr)
+        or (node_ptr[0], edge_ptr[0], edge_ptr[-1]) != (0, 0, edges.shape[1])
+        or min(np.diff(node_ptr).min(), np.diff(edge_ptr).min()) < 0
+    ):
+        raise ValueError("The dataset's 'slices' do not fit its nodes and edges. Process it again.")
+    node_ptr, edge_ptr = (np.ascontiguousarray(ptr, np.int64) for ptr in (node_ptr, edge_ptr))
     has_edges = np.flatnonzero(np.diff(edge_ptr))
     if len(has_edges):
         largest = np.maximum.reduceat(edges.view(np.uint64), edge_ptr[has_edges], axis=1).max(0)

@@ -1,25 +1,26 @@
 """A recipe: how a network, its transform and its optimizer are built."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from torch.nn import Module
+from torch.nn import Linear, Module
 from torch_geometric.data import Data, InMemoryDataset
 
+from ..io.targets import labeled
 from ..nn import CategoricalEncoder, PatchyConv, RoleConv
 from ..patches.format import Patches, unpack
 from ..pyg.datasets import as_in_memory
 from ..pyg.internals import attributes, storage_of
 from ..transform import PatchySAN
-from ..transform.custom_labeling import code_digest
 from .context import Context, context_of
 from .loop import Budget, Scores, train
-from .optimization import OPTIMIZER_KEYS
+from .optimization import OPTIMIZER_KEYS, Optimization
 from .problem import Problem, preprocessing_of, read_problem, scaled_graphs, training_rows
 from .setup import Setup, inputs_of
-from .splits import Split, labeled
+from .splits import Split, splits_from_masks
 
 Grid = Sequence[Mapping[str, Any]]
 _MAX_CHANNELS = 2**14
@@ -41,6 +42,8 @@ class Candidate:
             One with a `RoleConv` gets roles, at that layer's `k`.
         grid_for: If the settings depend on the data: called with the context to replace `grid`.
         name: Set by `named_model`. A saved predictor needs no other word of such a recipe.
+        version: Lets `resume` reuse the runs of a recipe of your own. Change it whenever you change
+            anything that the network or its transform computes. Without it they are never reused.
     """
 
     build: Callable[..., Module]
@@ -48,6 +51,7 @@ class Candidate:
     transform: Callable[..., Callable[[Data], Data] | None] | None = None
     grid_for: Callable[[Context], Grid] | None = None
     name: str | None = None
+    version: str | int | None = None
 
     def setup(
         self,
@@ -60,9 +64,8 @@ class Candidate:
         """Build the default setting for these training graphs, or this graph's `train_mask`."""
         problem = read_problem(graphs, task, metric)
         ids = labeled(problem.targets)
-        if problem.task.on_nodes and "train_mask" in storage_of(problem.graphs):
-            mask = storage_of(problem.graphs).train_mask.reshape(len(problem.targets), -1)[:, 0]
-            ids = np.intersect1d(ids, np.flatnonzero(mask))
+        if problem.task.on_nodes and (masks := splits_from_masks(problem.graphs[0])):
+            ids = np.intersect1d(ids, np.flatnonzero(masks[0]["train"]))
         split = Split(ids, ids[:0], ids[:0])
         context = context_of(problem, split, k)
         return self.setup_for(problem, split, context, self.settled(context).grid[0])
@@ -106,7 +109,7 @@ class Candidate:
         for key, name in (("x", "node_encoder"), ("edge_attr", "edge_encoder")):
             if self.name and isinstance(encoder := getattr(model, name, None), CategoricalEncoder):
                 encoder.clear_all_but(seen[key])
-        preprocessing, count = preprocessing_of(problem, split), len(split.train)
+        preprocessing, count = preprocessing_of(problem, split, seen), len(split.train)
         return Setup(
             model,
             fields,
@@ -133,12 +136,21 @@ class Candidate:
         setup = self.setup_for(problem, split, context, setting)
         return train(setup, prepared_graphs(problem, setup), split, budget)
 
-    def identity(self, context: Context, setting: Mapping[str, Any]) -> str:
-        """Changes with the code, shape and initial state of the network and its transform."""
-        model, transform = self.make(context, setting)
-        return (
-            f"{code_digest([self.build, self.transform, transform, list(model.modules())])} {model}"
-        )
+    def identity(self, setting: Mapping[str, Any]) -> str | None:
+        """What stands for the recipe's code in a run's key. None if that code is the user's own.
+
+        No digest could follow all that such code calls and reads, so only a `version` will do.
+        """
+        if self.version is not None:
+            return f"{self.name} {self.version!r}"
+        is_ours = all(map(_is_ours, filter(None, (self.build, self.transform))))
+        return self.name if is_ours and is_plain(setting) else None
+
+    def check(self, context: Context, setting: Mapping[str, Any]) -> None:
+        """Raise what `setting` would, before any model is trained."""
+        self.make(context, setting)
+        options = {key: value for key, value in setting.items() if key in OPTIMIZER_KEYS}
+        Optimization(Linear(1, 1), 1, 1, **options)
 
     def make(self, context: Context, setting: Mapping[str, Any]) -> tuple[Module, Any]:
         """A fresh network, and the recipe's own transform."""
@@ -170,3 +182,16 @@ def missing_fields(model: Module, stored: Patches | None, k: int) -> PatchySAN |
         return None
     has_slots = any(isinstance(layer, PatchyConv) for layer in model.modules())
     return PatchySAN(role_layer.k, edges=has_slots, roles=True)
+
+
+def _is_ours(function: Callable[..., Any]) -> bool:
+    module = getattr(getattr(function, "func", function), "__module__", "")
+    return module.startswith(__package__ or "")
+
+
+def is_plain(value: object) -> bool:
+    try:
+        json.dumps(value)
+    except TypeError:
+        return False
+    return True

@@ -14,7 +14,7 @@ from ..io import read_dataset
 from ..io.labeled import LabeledGraphs
 from .candidate import Candidate, prepared_graphs
 from .loop import ALONE, Share, train
-from .plan import make_plan
+from .plan import make_plan, warn_of_own_model
 from .predictor import Predictor
 from .recipes import Builder, as_candidate
 from .seeding import seeded
@@ -51,7 +51,7 @@ def fit(
             or a `Candidate`, whose first setting is used.
         fold: Which split to use, where there are several.
         resume: A folder for checkpoints. The same call goes on from the last one. It is used only
-            if the data, split, settings, seed and code are the same.
+            if the data, split, settings, seed and code are the same; see `Candidate.version`.
         progress: Whether to show a progress bar.
 
     The other arguments are those of `compare`.
@@ -77,7 +77,10 @@ def fit(
     setting, seed, checkpoint = dict(recipe.grid[0]), plan.seed_of(fold), None
     if resume is not None:
         key = plan.key(recipe, setting, fold, seed, f"{problem.digest()} {share.size}")
-        checkpoint = Path(resume, f"{key}.pt")
+        if key is None:
+            warn_of_own_model("This")
+        else:
+            checkpoint = Path(resume, f"{key}.pt")
     with seeded(seed, device):
         setup = recipe.setup_for(problem, split, context, setting)
         graphs = prepared_graphs(problem, setup)

@@ -15,13 +15,14 @@ from ..arguments import check_choice
 from .muon import Muon
 
 OPTIMIZER_KEYS = ("optimizer", "lr", "weight_decay", "l2")
+_WEIGHT_DECAY = 0.01
 _WARM_UP_SHARE, _FINAL_RATE, _AVERAGED_SHARE = 0.1, 0.3, 0.2
 
 
 class Optimization:
     """Adam or Muon with warm-up, cosine decay and averaged weights, or the paper's plain RMSprop.
 
-    `weight_decay` is decoupled. `l2` is instead Adam's penalty on the matrices, beside the summed
+    `weight_decay` is decoupled, and 0.01 unless there is an `l2`. `l2` is instead Adam's penalty on the matrices, beside the summed
     loss, so it fades as the training set grows. Call `step` with each batch's loss. A framework
     that steps `optimizer` and `scheduler` itself keeps the average up to date too.
     """
@@ -33,12 +34,19 @@ class Optimization:
         examples: int,
         optimizer: str = "adam",
         lr: float = 5e-3,
-        weight_decay: float = 0.01,
+        weight_decay: float | None = None,
         l2: float | None = None,
     ) -> None:
         is_plain = check_choice("optimizer", optimizer, ("adam", "muon", "rmsprop")) == "rmsprop"
         if optimizer == "muon" and l2 is not None:
             raise ValueError("Muon takes 'weight_decay', not 'l2'")
+        if weight_decay is not None and (is_plain or l2 is not None):
+            raise ValueError(
+                "RMSprop takes 'l2', not 'weight_decay'"
+                if is_plain
+                else "Set 'weight_decay' or 'l2', not both"
+            )
+        weight_decay = _WEIGHT_DECAY if weight_decay is None else weight_decay
         weights: list[Tensor] = [weight for weight in model.parameters() if weight.requires_grad]
         self._averaged: list[Tensor] = [] if is_plain else weights
         self._averages = [weight.detach().clone() for weight in self._averaged]

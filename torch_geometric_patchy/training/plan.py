@@ -3,6 +3,7 @@
 import hashlib
 import json
 import platform
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import cache
@@ -20,10 +21,11 @@ from ..io.labeled import LabeledGraphs
 from .context import Context, context_of
 from .loop import Budget
 from .problem import Problem, read_problem
-from .seeding import seeded
-from .splits import Split, Splits, make_splits, read_splits, splits_from_masks
+from .splits import Split, Splits, make_splits, read_splits, splits_from_masks, with_validation
 
 _PACKAGES = ("torch-geometric-patchy", "torch", "torch-geometric", "numpy", "scikit-learn")
+_FIELD_PACKAGES = ("igraph", "pynauty", "scipy")
+_NO_SCORES = ("cli", "graph_files", "viz")
 
 
 class Plan(NamedTuple):
@@ -36,13 +38,18 @@ class Plan(NamedTuple):
     def seed_of(self, fold: int, repeat: int = 0) -> int:
         return self.seed + 1009 * fold + repeat
 
-    def key(self, model: Any, setting: Mapping[str, Any], fold: int, seed: int, data: str) -> str:
-        """Equal for two runs only if their `data` digest, split, settings, seed and code are."""
+    def key(
+        self, model: Any, setting: Mapping[str, Any], fold: int, seed: int, data: str
+    ) -> str | None:
+        """Equal for two runs only if their `data` digest, split, settings, seed and code are.
+
+        None for a run that must not be reused, because nothing tells whether its code has changed.
+        """
+        if (identity := model.identity(setting)) is None:
+            return None
         context, split = self.contexts[fold], [ids.tolist() for ids in self.splits[fold]]
-        with seeded(0, self.budget.device):
-            identity = model.identity(context, setting)
         parts = [identity, setting, asdict(context), asdict(self.budget), seed, split]
-        return digest([_library_digest(), data, *parts])
+        return digest([library_digest(), data, *parts])
 
 
 def make_plan(
@@ -69,10 +76,11 @@ def make_plan(
         parts = [Split(*(np.asarray(dataset.split[part], np.int64) for part in Split._fields))]
     else:
         parts = _splits(problem, splits, folds, seed)
+    score_test = score_test and all(len(split.test) for split in parts)
+    _check_parts(problem, parts, score_test)
     contexts = [context_of(problem, split, k) for split in parts]
     is_long = len(problem.graphs) < 500 or contexts[0].node_categories is not None
     epochs = epochs or (100 if problem.task.on_nodes else 60 if is_long else 30)
-    score_test = score_test and all(len(split.test) for split in parts)
     budget = Budget(epochs, batch_size, str(device), score_test, optimistic)
     return Plan(problem, parts, contexts, budget, seed)
 
@@ -85,17 +93,27 @@ def _check_device(device: str) -> None:
 
 
 def _splits(problem: Problem, splits: Splits | None, folds: int, seed: int) -> list[Split]:
-    y, has_classes = problem.targets, problem.task.kind == "classification"
+    y, strata = problem.targets, None
+    if problem.task.kind == "classification":
+        strata = y
+    elif problem.task.kind == "binary" and y.size(1) == 1:
+        strata = y.flatten().nan_to_num(-1).long()
     if splits is None and problem.task.on_nodes:
         splits = splits_from_masks(problem.graphs[0])
-    if splits is not None:
-        parts = read_splits(splits, len(y))
-        if has_classes and any((y[ids] < 0).any() for split in parts for ids in split):
-            raise ValueError("A split lists a node whose class in 'y' is negative")
-        return parts
-    if problem.task.kind == "binary" and y.size(1) == 1:
-        return make_splits(y.flatten().nan_to_num(-1).long(), True, folds, seed)
-    return make_splits(y, has_classes, folds, seed)
+    if splits is None:
+        return make_splits(y, strata, folds, seed)
+    return [with_validation(split, y, strata, seed) for split in read_splits(splits, len(y))]
+
+
+def _check_parts(problem: Problem, splits: list[Split], score_test: bool) -> None:
+    for number, split in enumerate(splits, 1):
+        where = f" of split {number}" * (len(splits) > 1)
+        for part, ids in zip(
+            ("training", "validation", "test")[: 2 + score_test], split, strict=False
+        ):
+            problem.task.check_part(
+                problem.targets[ids], f"The {part} set{where}", ids is split.train
+            )
 
 
 def versions() -> dict[str, str]:
@@ -107,6 +125,17 @@ def digest(value: object) -> str:
 
 
 @cache
-def _library_digest() -> str:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return digest([versions(), *(path.read_bytes() for path in sources)])
+def library_digest() -> str:
+    """Of all code that a score depends on."""
+    package = Path(__file__).parents[1]
+    sources = (path.relative_to(package) for path in sorted(package.rglob("*.py")))
+    texts = [(package / path).read_bytes() for path in sources if path.parts[0] not in _NO_SCORES]
+    return digest([versions(), [version(name) for name in _FIELD_PACKAGES], *texts])
+
+
+def warn_of_own_model(name: str) -> None:
+    warnings.warn(
+        f"{name} is a model of your own, whose code may change unseen, so its runs are not saved. "
+        f"To resume them, pass Candidate(..., version=...), and change the version with the code.",
+        stacklevel=3,
+    )

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import torch
 from torch import Tensor
 from torch_geometric.data import Data
 from tqdm.auto import tqdm
@@ -78,13 +79,14 @@ def _write(predictor: Predictor, parts: Iterable[_Part], out: str | Path) -> int
                 raise ValueError(f"The table has a column {min(taken)!r} already. Rename it.")
             if number == 0:
                 add_rows([header + titles])
+            digits = 15 if predicted.dtype == torch.float64 else 7
             for row, values in zip(rows, predicted.tolist(), strict=True):
                 if math.isnan(values[0]):
                     row += [""] * len(titles)
                     continue
                 if classes:
                     row.append(str(classes[values.index(max(values))]))
-                row += [f"{value:.7g}" for value in values]
+                row += [f"{value:.{digits}g}" for value in values]
             add_rows(rows)
             count += len(rows)
     return count

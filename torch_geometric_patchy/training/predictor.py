@@ -15,14 +15,14 @@ from torch_geometric.data import Batch, Data
 
 from ..files import replacing
 from ..io.molecules import featurize
-from ..patches import check_patches
 from ..pyg.attributes import EDGE_ATTRS, NODE_ATTRS
 from ..transform import PatchySAN
 from .attribution import node_scores
-from .candidate import Candidate
+from .candidate import Candidate, is_plain
 from .context import Context
 from .plan import versions
 from .preprocessing import Preprocessing
+from .problem import check_stored_fields
 from .recipes import Builder, as_candidate
 from .seeding import seeded
 from .setup import Setup
@@ -93,7 +93,7 @@ class Predictor:
         if not isinstance(part[0], str):
             return self.setup.in_units(self.setup.run(self._batch(part, first)))
         molecules = featurize([text.strip() for text in part])
-        out = torch.full((len(part), self.task.out_channels), torch.nan)
+        out = self.setup.in_units(torch.full((len(part), self.task.out_channels), torch.nan))
         if molecules.is_valid.any():
             if self.setup.name is None:
                 batch = self._batch(molecules.graphs(), first)
@@ -121,7 +121,7 @@ class Predictor:
         if self.setup.name is not None:
             return Data(**{key: value for key, value in graph if key in self._read_keys})
         if self.setup.fields is None and "patches" in (self.setup.inputs or ()):
-            check_patches(graph)  # The model was trained on fields that came with the data.
+            check_stored_fields(raw)  # The model was trained on fields that came with the data.
         graph.y = None
         return graph
 
@@ -165,8 +165,8 @@ class Predictor:
     def save(self, path: str | Path) -> None:
         """Write one file, all of it or none, that loads with `weights_only=True`."""
         setup = self.setup
-        setting = {key: value for key, value in setup.setting.items() if _is_plain(value)}
-        is_storable = isinstance(setup.fields, PatchySAN) and _is_plain(vars(setup.fields))
+        setting = {key: value for key, value in setup.setting.items() if is_plain(value)}
+        is_storable = isinstance(setup.fields, PatchySAN) and is_plain(vars(setup.fields))
         content = {
             FORMAT_KEY: FORMAT_VERSION,
             "versions": versions(),
@@ -246,14 +246,6 @@ def _in_parts(items: Iterable[Any]) -> Iterator[tuple[int, list[Any]]]:
         size += len(item) if isinstance(item, str) else item.num_nodes or 0
     if part:
         yield first, part
-
-
-def _is_plain(value: object) -> bool:
-    try:
-        json.dumps(value)
-    except TypeError:
-        return False
-    return True
 
 
 def _on_cpu(value: Any) -> Any:

@@ -22,28 +22,42 @@ def read_graph(original: Data) -> Data:
     """A checked copy on the CPU with `edge_index`, and `x` and `edge_attr` as matrices or None."""
     read_structure(original)
     graph = copy.copy(original)
-    edge_index, _ = read_edges(graph)
+    edge_index, values = read_edges(graph)
     if not edge_index.is_cpu:
         graph = graph.cpu()
     if "edge_index" not in graph:
         graph.adj_t = None
+    if values is not None and (key := EDGE_ATTRS[-1 if values.dim() == 1 else 0]) not in graph:
+        graph[key] = values.cpu()
     graph.edge_index, graph.num_nodes = edge_index.cpu().long(), original.num_nodes
-    for key, sources in _SOURCES.items():
-        matrices = (_read_features(graph[source], source) for source in sources if source in graph)
+    for key, count in (("x", graph.num_nodes), ("edge_attr", edge_index.size(1))):
+        present = (source for source in _SOURCES[key] if source in attributes(graph))
+        matrices = (_read_features(graph[source], source, count) for source in present)
         graph[key] = next((matrix for matrix in matrices if matrix.size(1)), None)
     return graph
 
 
-def _read_features(value: Tensor, name: str) -> Tensor:
-    """Floats are measurements and other integers than booleans are categories."""
+def _read_features(value: Tensor, name: str, count: int) -> Tensor:
+    """Floats and weights are measurements, and other integers than booleans are categories."""
     value = as_matrix(torch.as_tensor(value).detach().cpu())
-    if value.is_floating_point() or value.dtype == torch.bool:
+    if len(value) != count:
+        kind = "edges" if name in EDGE_ATTRS else "nodes"
+        raise ValueError(f"'{name}' has {len(value)} rows, but there are {count} {kind}")
+    if value.is_floating_point() or value.dtype == torch.bool or name == "edge_weight":
         if not value.isfinite().all():
             raise ValueError(f"'{name}' has NaN or infinite values")
-        return value.float()
+        # Wide numbers, such as dates, keep their digits until they are centered.
+        return value.double() if value.itemsize == 8 else value.float()
     if value.numel() and value.min() < 0:
         raise ValueError(f"Integers in '{name}' are categories, and must not be negative")
     return value.long()
+
+
+def form_of(value: Tensor | None) -> str:
+    """Features in words. Those of one form can stand for each other."""
+    if value is None:
+        return "none"
+    return _describe(value.size(1), value.is_floating_point())
 
 
 def degree_features(edge_index: Tensor, num_nodes: int) -> Tensor:
@@ -89,7 +103,7 @@ class Preprocessing:
         """Change the features of `data`, but not their tensors."""
         for key in self.scales.keys() - {"y"}:
             center, spread = self.scales[key]
-            data[key] = (data[key] - center) / spread
+            data[key] = ((data[key] - center) / spread).float()
         return data
 
     def __call__(self, original: Data) -> Data:
@@ -102,9 +116,8 @@ class Preprocessing:
             dtype = torch.float if "edge_attr" in self.scales else torch.long
             graph.edge_attr = torch.empty(0, self.columns["edge_attr"], dtype=dtype)
         for key, width in self.columns.items():
-            value = attributes(graph).get(key)
             expected = _describe(width, key in self.scales)
-            found = "none" if value is None else _describe(value.size(1), value.is_floating_point())
+            found = form_of(attributes(graph).get(key))
             if found != expected:
                 raise ValueError(
                     f"The model was trained on {expected} in '{key}', but this graph has {found}"

@@ -1,7 +1,8 @@
 """A data set in the one form that all models get: checked features and targets."""
 
 import hashlib
-from collections.abc import Iterable
+import pickle
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,12 @@ from ..choices import METRICS
 from ..fields.runtime.arrays import Int64s
 from ..io.labeled import LabeledGraphs
 from ..patches import check_patches
-from ..pyg.datasets import as_in_memory
-from ..pyg.internals import bounds_of, storage_of
-from .preprocessing import Preprocessing, degree_features, read_graph
+from ..patches.format import check_format, has_field_per_node
+from ..pyg.datasets import as_in_memory, with_same_keys
+from ..pyg.internals import attributes, bounds_of, storage_of
+from .preprocessing import Preprocessing, degree_features, form_of, read_graph
 from .splits import Split
-from .tasks import Task, read_targets
+from .tasks import Names, Task, as_targets, read_targets
 
 
 class Problem(NamedTuple):
@@ -42,7 +44,7 @@ class Problem(NamedTuple):
                             value.to_dense().contiguous().flatten().view(torch.uint8).numpy().data
                         )
                 else:
-                    digest.update(f"{key} {value!r}".encode())
+                    digest.update(key.encode() + pickle.dumps(value))  # A `repr` may be cut short.
         return digest.hexdigest()
 
 
@@ -53,41 +55,72 @@ def read_problem(dataset: Data | Iterable[Data], kind: str | None, metric: str |
     graphs = [dataset] if isinstance(dataset, Data) else list(dataset)
     if not graphs:
         raise ValueError("The data set is empty")
+    has_adjacency = isinstance(graphs[0], Data) and "adj_t" in graphs[0]
     for i, graph in enumerate(graphs):
         try:
             graphs[i] = _read_labeled_graph(graph)
         except (TypeError, ValueError) as error:
             raise type(error)(f"Graph {i}: {error}") from None
 
-    lacks_features = ["x" not in graph for graph in graphs]
+    lacks_features = ["x" not in attributes(graph) for graph in graphs]
     if all(lacks_features):
         for graph in graphs:
             graph.x = degree_features(graph.edge_index, graph.num_nodes)
-    elif any(lacks_features):
-        raise ValueError(f"Graph {lacks_features.index(True)} has no 'x', but others do")
+    graphs = with_same_keys(graphs)
+    _check_forms(graphs)
+    if has_adjacency and _has_only_unit_weights(graphs):
+        for graph in graphs:  # That is how a sparse matrix says that it has no weights.
+            graph.edge_attr = None
 
     on_nodes = len(graphs) == 1
     rows = graphs[0].num_nodes if on_nodes else 1
-    sizes = {graph.y.numel() for graph in graphs}
-    if len(sizes) > 1 or (on_nodes and graphs[0].y.shape[:1] != (rows,)):
-        raise ValueError(
-            "'y' must have the same size in every graph, or a row for each node of a single graph"
-        )
-    y = torch.cat([graph.y.reshape(rows, -1) for graph in graphs])
-    task, targets = read_targets(y, kind, metric, on_nodes)
+    task, targets = read_targets(_all_targets(graphs, rows), kind, metric, on_nodes)
     for graph, target in zip(graphs, targets.split(rows), strict=True):
         graph.y = target
     return Problem(as_in_memory(graphs), task, targets, all(lacks_features))
 
 
+def _check_forms(graphs: list[Data]) -> None:
+    for key in ("x", "edge_attr"):
+        forms = [form_of(attributes(graph).get(key)) for graph in graphs]
+        if odd := next((i for i, form in enumerate(forms) if form != forms[0]), 0):
+            raise ValueError(f"Graph {odd} has {forms[odd]} in '{key}', but graph 0 has {forms[0]}")
+
+
+def _has_only_unit_weights(graphs: list[Data]) -> bool:
+    return all("edge_attr" in graph and (graph.edge_attr == 1).all() for graph in graphs)
+
+
+def _all_targets(graphs: list[Data], rows: int) -> Tensor | Names:
+    parts = [as_targets(graph.y) for graph in graphs]
+    if all(isinstance(part, list) and len(part) == rows for part in parts):
+        return [name for part in parts for name in part]
+    tensors = [part for part in parts if isinstance(part, Tensor)]
+    if (
+        len(tensors) < len(parts)
+        or len({part.numel() for part in tensors}) > 1
+        or (len(graphs) == 1 and tensors[0].shape[:1] != (rows,))
+    ):
+        raise ValueError(
+            "'y' must have the same size and kind in every graph, or a row for each node of a "
+            "single graph"
+        )
+    return torch.cat([part.reshape(rows, -1) for part in tensors])
+
+
 def _read_labeled_graph(original: Data) -> Data:
     graph = read_graph(original)
     if "patches" in original:
-        check_patches(original)
+        check_stored_fields(original)
     if "y" not in original:
         raise ValueError("It has no target 'y'")
-    graph.y = torch.as_tensor(graph.y)
     return graph.cpu()
+
+
+def check_stored_fields(graph: Data) -> None:
+    """Only the roots of fields with a width depend on what broke the ties."""
+    patches = check_format(attributes(graph).get("patches"))
+    check_patches(graph, tie_breakers=not has_field_per_node(patches))
 
 
 def training_rows(problem: Problem, split: Split) -> dict[str, Tensor]:
@@ -100,8 +133,11 @@ def training_rows(problem: Problem, split: Split) -> dict[str, Tensor]:
     }
 
 
-def preprocessing_of(problem: Problem, split: Split) -> Preprocessing:
-    seen, task = training_rows(problem, split), problem.task
+def preprocessing_of(
+    problem: Problem, split: Split, rows: Mapping[str, Tensor] | None = None
+) -> Preprocessing:
+    """`rows` are the `training_rows`, if the caller has them."""
+    seen, task = dict(rows or training_rows(problem, split)), problem.task
     if task.on_nodes:
         seen["x"] = seen["x"][split.train]
     if task.kind == "regression":

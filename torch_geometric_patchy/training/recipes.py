@@ -22,6 +22,7 @@ from .context import Context
 
 Builder = Callable[[int, int], Module]
 
+MAX_CATEGORIES = 100_000
 _EDGE_CHANNELS, _ROLE_K = 4, 24
 _TRANSFORM_KEYS = frozenset(inspect.signature(PatchySAN).parameters)
 
@@ -85,6 +86,16 @@ def _fields(options: Mapping[str, Any], **defaults: Any) -> PatchySAN:
     return PatchySAN(**(defaults | {key: options[key] for key in _TRANSFORM_KEYS & options.keys()}))
 
 
+def _check_codes(context: Context) -> None:
+    for key, counts in (("x", context.node_categories), ("edge_attr", context.edge_categories)):
+        if counts and max(counts) > MAX_CATEGORIES:
+            raise ValueError(
+                f"Integers in '{key}' are categories, but it holds {max(counts) - 1:,}, and the "
+                f"limit is {MAX_CATEGORIES:,}. If they are amounts, such as times, make them floats "
+                f"with '.double()'. If they are categories, number them from 0."
+            )
+
+
 def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, Any]:
     arguments = {
         "in_channels": context.in_channels,
@@ -92,6 +103,7 @@ def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, An
         "edge_dim": context.edge_dim,
         **options,
     }
+    _check_codes(context)
     if context.node_categories:
         arguments["node_encoder"] = CategoricalEncoder(
             context.node_categories, options["hidden_channels"]
@@ -100,7 +112,8 @@ def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, An
         arguments["edge_encoder"] = CategoricalEncoder(context.edge_categories, _EDGE_CHANNELS)
         arguments["edge_dim"] = _EDGE_CHANNELS
     if context.on_nodes:
-        arguments["pool"] = None
+        if arguments.setdefault("pool", None) is not None:
+            raise ValueError("A task on nodes takes no 'pool'")
         arguments.setdefault(
             "input_dropout", _WIDE_DROPOUT * (context.in_channels >= _WIDE_FEATURES)
         )
@@ -109,6 +122,8 @@ def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, An
 
 def _baseline(layer: str, context: Context, **options: Any) -> Module:
     unused = {} if BASELINES[layer].reads_edge_features else {"edge_dim": None}
+    if unused and options.get("edge_dim"):
+        raise ValueError(f"The model {layer!r} reads no edge features, so it takes no 'edge_dim'")
     return Baseline(layer, **_stack_options(context, {**options, **unused}))
 
 
@@ -165,6 +180,7 @@ class _OneHotPSCN(PSCN):
     """The paper's network has no encoders, so integer codes reach it one-hot."""
 
     def __init__(self, context: Context, edges: bool = True, **options: Any) -> None:
+        _check_codes(context)
         nodes, bonds = context.node_categories, context.edge_categories
         edge_dim = (sum(bonds) if bonds else context.edge_dim or 0) if edges else None
         super().__init__(
@@ -208,7 +224,7 @@ def _grid(name: str, kind: str, changes: Mapping[str, Any]) -> Grid:
     if changes.get("optimizer") == "muon" or "weight_decay" in changes:
         settings = [{**setting, "l2": None} for setting in settings]
     elif changes.get("l2") is not None and "optimizer" in stack:
-        settings = [{**setting, "optimizer": "adam"} for setting in settings]
+        settings = [{**setting, "optimizer": "adam", "weight_decay": None} for setting in settings]
     return [{**setting, **changes} for setting in settings]
 
 

@@ -18,7 +18,7 @@ from ..pyg.internals import attributes
 from .context import Context
 from .optimization import OPTIMIZER_KEYS, Optimization
 from .preprocessing import Preprocessing
-from .tasks import Task
+from .tasks import Task, as_targets
 
 Rows = Tensor | slice
 ALL_ROWS = slice(None)
@@ -54,7 +54,8 @@ class Setup:
         graph = self.preprocessing(graph)
         if "y" in graph:
             rows = graph.num_nodes if self.task.on_nodes else 1
-            graph.y = self.task.encode(torch.as_tensor(graph.y).cpu().reshape(rows, -1))
+            y = as_targets(graph.y)
+            graph.y = self.task.encode(y if isinstance(y, list) else y.reshape(rows, -1))
         return graph if self.fields is None else self.fields(graph)
 
     def optimization(self, steps: int) -> Optimization:
@@ -91,7 +92,7 @@ class Setup:
         out, y = self.run(batch, model)[rows], batch.y[rows]
         if "y" in self.preprocessing.scales:
             center, spread = (part.to(y.device) for part in self.preprocessing.scales["y"])
-            y = (y - center) / spread
+            y = ((y - center) / spread).float()
         return self.task.loss(out, y.to(out.device))
 
     def in_units(self, out: Tensor) -> Tensor:

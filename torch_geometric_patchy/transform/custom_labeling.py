@@ -15,7 +15,7 @@ from torch_geometric.data import Data
 from ..fields.field_scope import SubgraphLabeling
 from ..fields.graphs import GraphSet
 from ..fields.runtime.arrays import Int32s
-from ..pyg.attributes import node_and_edge_tensors, tensor_rows
+from ..pyg.attributes import edge_tensors, node_tensors, tensor_rows
 
 Labeling = Callable[[Data], Tensor]
 
@@ -42,7 +42,7 @@ def _score(labeling: Labeling, graph: Data) -> Tensor:
 
 def subgraph_labeling(labeling: Labeling, data: Data) -> SubgraphLabeling:
     """Show `labeling` each subgraph of one graph, with the attributes of its nodes and edges."""
-    of_nodes, of_edges = node_and_edge_tensors(data)
+    of_nodes, of_edges = node_tensors(data), edge_tensors(data)
     device = next(
         (value.device for value in data.to_dict().values() if isinstance(value, Tensor)), None
     )
@@ -76,10 +76,10 @@ def describe(labeling: Labeling) -> str:
     PyG compares a transform's `repr` to notice a stale cache, and blanks out angle brackets.
     """
     name = re.sub(r"[<>]", "", getattr(labeling, "__name__", type(labeling).__name__))
-    return f"{name}#{code_digest(labeling)}"
+    return f"{name}#{_code_digest(labeling)}"
 
 
-def code_digest(function: object) -> str:
+def _code_digest(function: object) -> str:
     """A digest of a callable's code and of the values that it carries, but not of its globals."""
     return hashlib.sha256(_spell(function, depth=6).encode()).hexdigest()[:8]
 

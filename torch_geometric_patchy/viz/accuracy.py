@@ -22,20 +22,30 @@ def plot_comparison(results: dict[str, Any], ax: Axes | None = None) -> Figure:
     if ax is None:
         _, ax = pyplot.subplots(figsize=(2.5 + 0.9 * len(models), 4), layout="constrained")
     label, scale, digits = metric_label(results["settings"])
-    scores = scale * np.array([model["folds"] for model in models.values()])
+    is_folded = results["settings"]["folds"] > 1
+    scores = scale * np.array(
+        [m["folds"] if is_folded else m["repeats"][0] for m in models.values()]
+    )
     columns, folds = np.arange(len(models)), scores.shape[1]
     x = columns[:, None] + (np.linspace(-0.26, 0.1, folds) if folds > 1 else 0)
-    ax.scatter(x, scores, s=16, color=BLUE, label="one fold, first to last", zorder=3)
+    ax.scatter(
+        x,
+        scores,
+        s=16,
+        color=BLUE,
+        label=f"one {'fold' if is_folded else 'seed'}, first to last",
+        zorder=3,
+    )
     means = scores.mean(1)
     ax.errorbar(
         columns + 0.24,
         means,
-        scores.std(1),
+        scores.std(1) if folds > 1 else None,
         fmt="D",
         color=INK,
         markersize=5,
         capsize=3,
-        label="mean ± sd",
+        label="mean ± sd" if folds > 1 else "mean",
     )
     names = [
         f"{plain(name, 13)}\n{mean:.{digits}f}" for name, mean in zip(models, means, strict=True)
