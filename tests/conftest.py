@@ -14,10 +14,11 @@ def seeded():
 
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder of public data sets that docs/architecture.md describes."""
-    if not os.environ.get("PATCHY_DATA"):
-        pytest.skip("needs public data sets: set PATCHY_DATA to their folder")
-    return Path(os.environ["PATCHY_DATA"])
+    """The folder of public data sets that docs/contributing.md describes."""
+    folder = Path(os.environ.get("PATCHY_DATA") or Path(__file__).parents[1] / "data")
+    if not os.environ.get("PATCHY_DATA") and not (folder / "tu").is_dir():
+        pytest.skip("needs public data sets: run scripts/get-data")
+    return folder.absolute()
 
 
 @pytest.fixture

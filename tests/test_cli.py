@@ -1,11 +1,10 @@
 import csv
 import json
-import os
-import signal
 import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 import sample_tables
 
@@ -57,19 +56,31 @@ def test_compare_on_real_data_with_fixed_splits(tu_root, real_data, tmp_path):
     assert patchy("compare PROTEINS --models wl-svm --jobs 1 --json r.json", *options) == 0
     scores = json.loads((tmp_path / "r.json").read_text())["results"]["wl-svm"]
     assert len(scores["folds"]) == 10
-    assert scores["mean"] > 0.65
+    assert scores["mean"] > 0.72  # The larger class has 0.60.
 
 
-def test_a_killed_run_loses_no_finished_fold(tmp_path):
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_killed_run_leaves_no_worker_and_loses_no_finished_fold(tmp_path):
     arguments = ["compare", "--models", "gcn", "--folds", "8", "--epochs", "8", "--json", "r.json"]
     process = subprocess.Popen(
         [*COMMAND, *arguments, "--jobs", "2"], start_new_session=True, stderr=subprocess.DEVNULL
     )
+    deadline = time.monotonic() + 200
     while not list(tmp_path.glob("cache/*/*.json")):
         assert process.poll() is None
         time.sleep(0.01)
-    os.killpg(process.pid, signal.SIGKILL)
+    family = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
     process.wait()
+    while alive := [child for child in family if is_running(child)]:
+        assert time.monotonic() < deadline, f"{alive} outlived their parent"
+        time.sleep(0.05)
     finished = [json.loads(file.read_text())["test"] for file in tmp_path.glob("cache/*/*.json")]
     assert not (tmp_path / "r.json").exists()
     assert main([*arguments, "--jobs", "1"]) == 0

@@ -41,16 +41,13 @@ def score_in_table(text, model):
 
 
 def test_pscn(run, tu_root):
-    assert last_number(run("pscn.py", "--root", tu_root("MUTAG"))) > 0.7
+    """Here and below: MUTAG's larger class has 66.5%."""
+    assert last_number(run("pscn.py", "--root", tu_root("MUTAG"))) > 0.78
 
 
 def test_stacked(run, tu_root):
-    assert (
-        score_in_table(
-            run("stacked.py", "--root", tu_root("MUTAG"), "--epochs", 10, "--jobs", 1), "mixed"
-        )
-        > 68
-    )
+    printed = run("stacked.py", "--root", tu_root("MUTAG"), "--epochs", 25, "--jobs", 1)
+    assert score_in_table(printed, "mixed") > 76
 
 
 def test_molecules(run):
@@ -107,8 +104,11 @@ PAGES = [
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_code_in_the_docs_runs(page, capsys):
+def test_the_code_in_the_docs_runs(page, capsys, request):
     """A comment after a `print` is what it must print."""
+    if page.name == "tutorial.md":
+        table = request.getfixturevalue("real_data") / "molecules/lipophilicity.csv"
+        shutil.copytree(table.parent, "data/molecules")
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
     exec(compile(code, page.name, "exec"), {"__name__": "docs"})
     printed = capsys.readouterr().out.splitlines()

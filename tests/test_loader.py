@@ -78,7 +78,7 @@ def test_it_serves_the_node_recipe():
     data = tangle()
     data.y, data.edge_weight = data.y % 2, None
     problem, recipe = read_problem(data, None, None), named_model("patchy", on_nodes=True)
-    context = context_of(problem, make_splits(problem.targets, True, 3, 0)[0], 10)
+    context = context_of(problem, make_splits(problem.targets, problem.targets, 3, 0)[0], 10)
     model, transform = recipe.make(context, recipe.grid[0])
     data.y = torch.arange(data.num_nodes)
     data = transform(data)

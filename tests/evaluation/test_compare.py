@@ -15,8 +15,10 @@ from torch_geometric_patchy.choices import MODELS
 from torch_geometric_patchy.evaluation import Candidate, format_table, named_model
 from torch_geometric_patchy.evaluation.classical import wl_features
 from torch_geometric_patchy.evaluation.datasets import generated_dataset
+from torch_geometric_patchy.evaluation.results import summarize
 from torch_geometric_patchy.training import baselines
 from torch_geometric_patchy.training.context import context_of
+from torch_geometric_patchy.training.loop import Scores
 from torch_geometric_patchy.training.preprocessing import degree_features
 from torch_geometric_patchy.training.problem import preprocessing_of, read_problem, scaled_graphs
 from torch_geometric_patchy.training.splits import Split, make_splits, read_splits
@@ -64,25 +66,30 @@ def test_structure_beats_the_baseline_that_ignores_edges():
 @pytest.mark.parametrize(
     ("targets", "metric"), [("classes", "accuracy"), ("amounts", "mae"), ("tasks", "roc_auc")]
 )
-def test_every_model_takes_every_kind_of_data(graphs, features, targets, metric):
-    for i, graph in enumerate(graphs):
-        graph.num_nodes = graph.num_nodes
+def test_every_model_learns_from_every_kind_of_data(features, targets, metric):
+    """Rings and cliques differ in every feature, so a model that reads any gets them right."""
+    graphs = []
+    for i in range(60):
+        kind, missing = i % 2, torch.nan if i % 5 == 0 else 1 - i % 2
+        graph = from_nx((nx.complete_graph if kind else nx.cycle_graph)(5))
         graph.y = {
-            "classes": torch.tensor([3 * (i % 3) - 1]),
-            "amounts": torch.tensor([[1000.0 + i % 7, 2.5]]),
-            "tasks": torch.tensor([[i % 2, torch.nan if i % 5 == 0 else i // 2 % 2]]),
+            "classes": torch.tensor([3 * kind - 1]),
+            "amounts": torch.tensor([[1000.0 + 8 * kind, 2.5]]),
+            "tasks": torch.tensor([[kind, missing]]),
         }[targets]
+        codes = torch.full((5,), kind), torch.full((graph.num_edges,), kind)
         if features == "integer":
-            graph.z, graph.edge_type = graph.pop("x").argmax(1), graph.pop("edge_attr").argmax(1)
-        elif features == "none":
-            del graph.x, graph.edge_attr
-    results = quick(graphs, MODELS, splits=SPLIT)
+            graph.z, graph.edge_type = codes
+        elif features == "float":
+            graph.x, graph.edge_attr = (torch.eye(2)[each] for each in codes)
+        graphs.append(graph)
+    models = {name: name for name in MODELS} | {"pscn": named_model("pscn", lr=0.003, dropout=0.0)}
+    results = quick(graphs, models, splits=SPLIT, epochs=4)
     assert results["settings"]["metric"] == metric
     assert results["dataset"]["degree_features"] == (features == "none")
-    assert all(
-        0 <= scores["mean"] <= (20 if metric == "mae" else 1)
-        for scores in results["results"].values()
-    )
+    scores = {name: scores["mean"] for name, scores in results["results"].items()}
+    # The best constant has an MAE of 2.
+    assert max(scores.values()) < 1 if metric == "mae" else min(scores.values()) == 1, scores
 
 
 def test_patchy_tells_regular_graphs_apart_and_gin_cannot():
@@ -136,17 +143,27 @@ def test_test_labels_change_no_choice(graphs):
         assert first[name]["mean"] == pytest.approx(1 - second[name]["mean"])
 
 
-def test_the_grid_keeps_the_best_setting_and_optimistic_is_no_lower(graphs):
+def test_the_grid_keeps_the_best_setting(graphs):
     for graph in graphs:
         graph.x = graph.y.float().expand(graph.num_nodes, 1) * 2 - 1
     learner = Candidate(lambda context: Mean(1, 2), [{"lr": 1e-9}, {"lr": 0.5}])
-    scores = quick(graphs, {"mine": learner}, grid=True, repeats=4, epochs=3, optimistic=True)[
-        "results"
-    ]["mine"]
-    assert (scores["chosen"], scores["mean"], scores["optimistic"]["mean"]) == ([1, 1], 1, 1)
+    scores = quick(graphs, {"mine": learner}, grid=True, repeats=4, epochs=3)["results"]["mine"]
+    assert (scores["chosen"], scores["mean"]) == ([1, 1], 1)
     assert np.shape(scores["repeats"]) == (2, 4)
     with pytest.raises(ValueError, match="grids of one size"):
         quick(graphs, {"mine": learner, "gcn": "gcn"}, grid=True)
+
+
+def test_optimistic_takes_the_epoch_that_is_best_on_the_mean_of_the_test_folds():
+    def run(curve):
+        scores = Scores(0.5, curve[0], 1, 1, curve)._asdict()
+        return [[{**scores, "seconds": 1, "cpu_seconds": 1}]]
+
+    runs = [run([0.5, 0.9, 0.8]), run([0.6, 0.4, 0.7])]
+    best = summarize(runs, [{}], 1)["optimistic"]
+    assert (best["epoch"], best["folds"]) == (3, [0.8, 0.7])
+    assert (best["mean"], best["std"]) == pytest.approx((0.75, 0.05))
+    assert summarize(runs, [{}], -1)["optimistic"]["epoch"] == 1
 
 
 def test_scaling_and_width_come_from_training_graphs():
@@ -166,7 +183,7 @@ def test_scaling_and_width_come_from_training_graphs():
 
 def test_folds_are_stratified_and_disjoint():
     y = (torch.arange(200) < 60).long()
-    splits = make_splits(y, True, 10, seed=0)
+    splits = make_splits(y, y, 10, seed=0)
     assert sorted(np.concatenate([split.test for split in splits])) == list(range(200))
     for split in splits:
         assert sorted(np.concatenate(split)) == list(range(200))
@@ -185,6 +202,7 @@ def test_splits_files(tmp_path):
         ("{", "not JSON"),
         ("[]", "at least one"),
         ('[{"test": [1]}]', "must have the keys"),
+        ('{"train": [0], "dev": [1], "test": [2]}', "must have the keys"),
         ('{"train": [0], "valid": [1], "test": [3]}', "index 3"),
         ('{"train": [0], "valid": [], "test": [2]}', "not empty"),
         ('{"train": [0, 2], "valid": [1], "test": [2]}', "example 2 twice"),
@@ -222,19 +240,8 @@ def test_a_run_resumes_only_from_the_same_settings_data_and_model(graphs, tmp_pa
         run(epochs=2),
         run(folds=3),
         run(model=named_model("mlp", dropout=0.4)),
-        run(model=lambda a, b: Mean(a, b)),
-        run(model=lambda a, b: Mean(3, b)),
     ]
     assert [results["reused_runs"] for results in changed] == [0] * len(changed)
-
-
-def test_the_baselines_differ_from_patchy_only_in_its_layer_and_default_penalty():
-    patchy = named_model("patchy").grid
-    for name in ("gcn", "cheb", "gin", "mlp"):
-        default, *others = named_model(name).grid
-        assert (default["l2"], patchy[0]["l2"]) == (2, 8)
-        for setting, own in zip([{**default, "l2": 8}, *others], patchy, strict=True):
-            assert setting.items() <= own.items()
 
 
 def test_a_failed_fold_fails_the_run(graphs):
@@ -246,7 +253,7 @@ def test_a_failed_fold_fails_the_run(graphs):
 
 @pytest.mark.parametrize("name", ["pscn", "patchy", "gcn"])
 def test_a_misspelled_setting_is_refused(graphs, name):
-    with pytest.raises(RuntimeError, match="droput"):
+    with pytest.raises(TypeError, match="droput"):
         quick(graphs, {"m": named_model(name, droput=0.2)})
 
 

@@ -153,7 +153,7 @@ def test_a_graph_from_two_tables(tmp_path):
     [
         ("source,target\n7,x\n7,y\n", NODES, "e.csv, line 3, column 'target': 'y' is not a node"),
         ("7,x\n7,NA\n", NODES, "no header"),
-        ("source,weight\n7,7\n", NODES, "'source' and 'target'"),
+        ("source,weight\n7,7\n", NODES, "no column 'target'"),
         ("source,target,weight\n7,x,\n", NODES, "line 2.*Each edge needs one"),
         ("source,target\n7,x\n", NODES + "x,1,a,oak,t\n", "line 6.*earlier node"),
         ("source,target\n7,x\n", NODES.replace("label", "tree"), "which column.*--target"),

@@ -41,7 +41,13 @@ def add_data(add: Add, is_optional: bool = False, has_targets: bool = True) -> N
 
 
 def add_graph_file(add: Add) -> None:
-    add("graph", metavar="GRAPH", help="a .gml or .graphml file, or an edge list")
+    add(
+        "graph",
+        metavar="GRAPH",
+        help="a GML, GraphML, GEXF, Pajek or Matrix Market file, or an edge list",
+    )
+    add("--source", metavar="COLUMN", help="the edge list's column where edges start")
+    add("--target", metavar="COLUMN", help="the edge list's column where edges end")
     add("--directed", action="store_true", help="an edge list's edges go one way")
     add(
         "--header",
@@ -167,7 +173,9 @@ def is_first_process() -> bool:
 def read_graph(args: argparse.Namespace) -> Any:
     from .. import graph_files
 
-    return graph_files.read_graph(args.graph, args.directed, args.header)
+    return graph_files.read_graph(
+        args.graph, args.directed, args.header, source=args.source, target=args.target
+    )
 
 
 def refuse_to_overwrite(out: Path, *inputs: str | None) -> None:

@@ -17,6 +17,7 @@ from .roles.search import find_roles
 from .runtime.arrays import Int32s, Ragged, join_ragged
 from .settings import Settings
 from .slots import node_in
+from .solver.search import NeedsCallersThread, mark_helper_thread
 
 MAX_K = 1024
 MAX_SLOTS = 2**30
@@ -100,12 +101,19 @@ def build_in_chunks(
     def build(bounds: tuple[int, int]) -> Fields:
         return build_fields(graphs.part(*bounds), settings, extras)
 
+    def build_on_helper(bounds: tuple[int, int]) -> Fields | None:
+        try:
+            return build(bounds)
+        except NeedsCallersThread:
+            return None
+
     parts = []
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, initializer=mark_helper_thread)
     try:
-        each = pool.map if threads > 1 and len(chunks) > 1 else map
-        for (start, stop), part in zip(chunks, each(build, chunks), strict=True):
-            parts.append(part)
+        is_parallel = threads > 1 and len(chunks) > 1
+        built = pool.map(build_on_helper, chunks) if is_parallel else map(build, chunks)
+        for (start, stop), part in zip(chunks, built, strict=True):
+            parts.append(part or build((start, stop)))
             advance(stop - start)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -6,16 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .assembly.neighborhoods import Neighborhoods, assemble_neighborhoods, induce
+from .field_scope_limits import check_work
 from .graph_scope import label_and_assemble, with_centrality
 from .graphs import GraphSet
-from .labeling.centrality import check_cost
 from .labeling.names import CENTRALITIES
 from .normalization.field_scope_ties import by_graph, dropped_members, tied_slots
 from .runtime.arrays import Int32s, Int64s, Ragged
 from .settings import Settings
 from .slots import DUMMY, as_slot, node_in
 
-MAX_SQUARED_DEGREES = 10**9
 _HIGH = 2**30  # Rows put high values first, and hops and ranks count from the front.
 
 # Gets subgraphs with the ids of their nodes and edges, and returns rows that label the nodes.
@@ -27,7 +26,7 @@ def label_within_fields(
 ) -> tuple[Int32s, Ragged]:
     """Return the slots and their ties. `scores` and `label` stand for the caller's labeling."""
     union = graphs.as_one_graph()
-    _check_hubs(graphs, union, settings)
+    check_work(graphs, union, settings)
     # Fields of one slot are the selection alone: each holds its root.
     selection = settings._replace(k=1)
     if settings.labeling in CENTRALITIES and not settings.has_width:
@@ -58,28 +57,6 @@ def label_within_fields(
         slots[row, sets.positions()] = as_slot(by_slot, new_hop)
         rows = rows[len(sets.ptr) - 1 :]
     return slots, by_graph(np.concatenate(ties), field_ptr * settings.k)
-
-
-def _check_hubs(graphs: GraphSet, union: GraphSet, settings: Settings) -> None:
-    """Every neighbor of a hub may assemble all the others, so the work is quadratic."""
-    ends = {"in": [union.target], "out": [union.source], "both": [union.source, union.target]}
-    degree = np.max(
-        [np.bincount(e, minlength=union.num_nodes) for e in ends[settings.direction]], 0
-    )
-    starts = graphs.node_ptr[:-1][np.diff(graphs.node_ptr) > 0]
-    if len(starts) == 0:
-        return
-    sizes = np.diff(starts, append=graphs.num_nodes)
-    roots = np.repeat(np.minimum(sizes, settings.width) if settings.has_width else sizes, sizes)
-    work = degree.astype(float) * np.minimum(degree, roots)
-    squared = np.add.reduceat(work, starts).max()
-    if squared > MAX_SQUARED_DEGREES:
-        raise ValueError(
-            f"scope='field' would label about {squared:.1e} nodes around this graph's hubs (the "
-            f"largest has {degree.max():,} edges); the limit is {MAX_SQUARED_DEGREES:.0e}. Use "
-            f"scope='graph'."
-        )
-    check_cost(settings.labeling, np.add.reduceat(work * degree, starts).max())
 
 
 def rank_subgraphs(

@@ -9,16 +9,15 @@ import pandas as pd
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.utils import coalesce, to_undirected
 
 from .columns import is_numeric, numbers, read_split, read_targets
+from .edge_columns import WEIGHT_TITLES, end_columns, named_ends, simple_edges
 from .labeled import LabeledGraphs
 from .tables import Table, read_table
 from .targets import narrowed
 
 _NAME_TITLES = ("node", "node_id", "id", "name")
 _CLASS_TITLES = ("label", "class")
-_END_TITLES = (("source", "src", "from"), ("target", "dst", "to"))
 _MAX_CATEGORIES = 64
 
 
@@ -78,10 +77,7 @@ def graph_of(edges: str | Path, nodes: Table, schema: dict[str, Any]) -> tuple[D
     edge_index, weight, unread = _read_edges(edges, pd.Index(names), nodes.name)
     if schema.get("weighted") and weight is None:
         raise ValueError(f"The model was trained with weights, but {edges} has no column 'weight'")
-    # An edge that is listed again adds its weight. One that is listed both ways is one edge.
-    edge_index, weight = coalesce(edge_index, weight, len(names), "sum")
-    if not schema["directed"]:
-        edge_index, weight = to_undirected(edge_index, weight, len(names), "mean")
+    edge_index, weight = simple_edges(edge_index, weight, len(names), schema["directed"])
     columns = [
         _encode(nodes, nodes.column(title), how) for title, how in schema["features"].items()
     ]
@@ -136,23 +132,15 @@ def _encode(table: Table, column: int, how: dict[str, Any]) -> Any:
 def _read_edges(
     path: str | Path, names: pd.Index, nodes_file: str
 ) -> tuple[Tensor, Tensor | None, list[str]]:
-    table = read_table(path, _END_TITLES[0])
-    ends = [end for titles in _END_TITLES if (end := table.find(*titles)) is not None]
-    if len(ends) == 1:
-        raise ValueError(
-            f"{table.name} needs both columns 'source' and 'target', not {table.header}"
-        )
-    if not ends:
-        ends = table.named_columns()[:2]
-        if len(ends) < 2:
-            raise ValueError(f"{table.name} needs two columns, for the source and the target")
-        if any(table.title(end) in names for end in ends):
-            raise ValueError(f"{table.name} has no header. Add the line 'source,target' on top.")
+    table = read_table(path, ("source", "src", "from"))
+    ends = end_columns(table)
+    if named_ends(table.header) == [None, None] and any(table.title(end) in names for end in ends):
+        raise ValueError(f"{table.name} has no header. Add the line 'source,target' on top.")
     ids = [names.get_indexer(table.text(end)) for end in ends]
     for end, found in zip(ends, ids, strict=True):
         if (found < 0).any():
             raise table.error(end, found < 0, f"is not a node in {nodes_file}")
-    weight, column = None, table.find("weight", "weights")
+    weight, column = None, table.find(*WEIGHT_TITLES)
     if column is not None:
         weight = torch.from_numpy(numbers(table, column).copy()).float()
         if weight.isnan().any():

@@ -17,7 +17,7 @@ from ..files import replacing
 _SEPARATORS = ",;\t"
 _LINES_ABOVE_HEADER = 20
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s*")
+NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s*")
 
 
 class Table:
@@ -144,4 +144,4 @@ def writing_table(path: str | Path) -> Iterator[Any]:
 
 def _as_text(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    return f"'{cell}" if _FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell

@@ -16,7 +16,7 @@ from ..patches.ties import Ties, shared_index
 from .edge_branch import EdgeBranch
 from .encoder import as_edge_features, sized_features
 from .hub_terms import damp_common, neighbor_term, read_incoming
-from .ops import neighbor_sum, slot_product
+from .ops import neighbor_sum, slot_product, weight_of
 from .shared_weights import hop_mix, shared_product, smooth_mix, softmax_within_hops
 from .ties_option import SHARED, TiesOption
 
@@ -142,7 +142,7 @@ class PatchyConv(TiesOption):
 
     def slot_weights(self) -> Tensor:
         """The filters, with shape `[out_channels, k, in_channels]`; by hop if `num_hops` is set."""
-        weights = self.lin.weight.view(self.out_channels, self._num_matrices, -1)
+        weights = weight_of(self.lin).view(self.out_channels, self._num_matrices, -1)
         return weights if self.mix is None else self.mix @ weights
 
     def forward(
@@ -171,7 +171,7 @@ class PatchyConv(TiesOption):
     def _slot_term(self, x: Tensor, index: Tensor, patches: Patches, ties: Ties | None) -> Tensor:
         x = damp_common(x, patches, index, ties) if self.normalize else x
         x = x if ties is None else _with_means(x, ties)
-        weight, mix, scale = self.lin.weight, None if self.mix is None else self.mix.t(), None
+        weight, mix, scale = weight_of(self.lin), None if self.mix is None else self.mix.t(), None
         if self.num_hops or self.attention:
             hops = patch_hops(patches).masked_fill(index == 0, -1)
             mix = hop_mix(hops, self.num_hops, x.dtype) if self.num_hops else mix

@@ -18,6 +18,7 @@ from ..patches.format import (
 )
 from ..patches.gather import select_rows, sum_rows, widened
 from ..patches.ties import Ties, tie_link_members
+from .ops import weight_of
 from .tie_blocks import Blocks, LinkBlocks, block_means, blocks_of
 
 # Measured costs in multiplications: of a dense entry, of moving a link's input and output channel,
@@ -46,7 +47,7 @@ class EdgeBranch(torch.nn.Module):
         """`edge_attr` is what `as_edge_features` returned."""
         entry, num_fields = link_entries(patches), unpack(patches).slots.size(0)
         blocks = None if ties is None else blocks_of(ties, num_fields, self.k)
-        weight, pairs = self.lin.weight, self.k * self.k
+        weight, pairs = weight_of(self.lin), self.k * self.k
         present = weight.new_zeros(num_fields * pairs, 1).index_fill_(0, entry, 1)
         present = present if blocks is None else block_means(present, blocks)
         out = functional.linear(present.view(num_fields, pairs), weight[:, :pairs], self.lin.bias)

@@ -12,7 +12,7 @@ from ..patches.checks import require
 from ..patches.eager import is_eager
 from ..patches.gather import widened
 from ..pyg.attributes import as_matrix
-from .ops import neighbor_sum
+from .ops import neighbor_sum, weight_of
 
 
 def as_features(value: Tensor, name: str) -> Tensor:
@@ -108,7 +108,7 @@ class CategoricalEncoder(torch.nn.Module):
             torch.nn.init.normal_(weight, std=0.3 / len(self.tables) ** 0.5)
 
     def _weights(self) -> list[Any]:
-        return [table.weight for table in self.tables]
+        return [weight_of(table) for table in self.tables]
 
     def one_hot(self, codes: Tensor) -> Tensor:
         """Floats that give the same output, with a column for each category."""

@@ -22,6 +22,19 @@ _HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(
 )
 
 
+def weight_of(module: Any) -> Tensor:
+    """The weight of a `Linear` or an `Embedding` that is read and not called.
+
+    `spectral_norm`, `weight_norm` and pruning keep it as a plain attribute, which a hook computes
+    anew at each call.
+    """
+    if "weight" in module.__dict__:
+        like = next(module.parameters())
+        is_embedding = isinstance(module, torch.nn.Embedding)
+        module(like.new_empty(0, module.weight.size(1), dtype=torch.long if is_embedding else None))
+    return module.weight
+
+
 def suits_kernel(x: Tensor) -> bool:
     return is_eager_cpu(x) and x.dtype in (torch.float32, torch.float64)
 

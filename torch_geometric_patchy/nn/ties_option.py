@@ -52,6 +52,6 @@ class TiesOption(torch.nn.Module):
 
     def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
         is_marked = state_dict.pop(prefix + _MARKER, None) is not None
-        if self._follows_checkpoint and f"{prefix}lin.weight" in state_dict:
+        if self._follows_checkpoint and any(key.startswith(f"{prefix}lin.") for key in state_dict):
             self.ties = "shared" if is_marked else "ordered"
         super()._load_from_state_dict(state_dict, prefix, *args)

@@ -15,6 +15,7 @@ from ..pyg.structure import (
     read_edges,
     read_structure,
 )
+from .eager import HAS_ASSERT_ASYNC
 from .fingerprint import edges_match
 from .format import (
     EDGES,
@@ -23,6 +24,7 @@ from .format import (
     LEAVES_ROOT,
     NODES,
     RELOAD,
+    TIE_BREAKERS,
     UNUSED,
     Patches,
     check_format,
@@ -35,6 +37,7 @@ from .format import (
     tie_link_edges,
     unpack,
 )
+from .tie_breakers import has_widths
 from .ties import Ties, has_ties, read_ties, tie_link_members
 
 _TRANSFORM_LAST = (
@@ -45,7 +48,11 @@ _TRANSFORM_LAST = (
 
 def require(holds: Tensor | bool, message: str) -> None:
     """Raise at once where reading `holds` is free, and otherwise without waiting for the device."""
-    if isinstance(holds, Tensor) and (torch.compiler.is_compiling() or not holds.is_cpu):
+    if (
+        HAS_ASSERT_ASYNC
+        and isinstance(holds, Tensor)
+        and (torch.compiler.is_compiling() or not holds.is_cpu)
+    ):
         torch._assert_async(holds, message)
     elif not holds:
         raise ValueError(message)
@@ -156,11 +163,16 @@ def _check_ends(edge_index: Tensor, edge: Tensor, source: Tensor, target: Tensor
     )
 
 
-def check_patches(data: Data) -> None:
+def check_patches(data: Data, tie_breakers: bool = True) -> None:
     """Raise `ValueError` unless `data.patches` was made from this very graph or batch.
 
     It compares each graph's node count and edges, the order of the edges where the fields hold
     them, and the width of `x` where the labels used it.
+
+    Args:
+        data: A graph or a batch.
+        tie_breakers: Whether the attributes that broke ties must still have their widths. `PSCN`
+            and `ties="ordered"` depend on those attributes, and the other layers do not.
     """
     structure = read_structure(data)
     patches = check_format(attributes(data).get("patches"))
@@ -179,6 +191,14 @@ def check_patches(data: Data) -> None:
             f"The labels used {stored[changed, FEATURES][0]} columns of 'x', but it now has "
             f"{data.num_node_features}. TUDataset removes continuous columns after "
             f"'pre_transform': pass 'use_node_attr=True', or use PatchySAN as 'transform'."
+        )
+    widths = set(stored[:, TIE_BREAKERS:].ravel().tolist()) if tie_breakers else ()
+    if not all(has_widths(attributes(data), each) for each in widths):
+        raise ValueError(
+            "An attribute that broke the ties in these fields, such as 'x' or 'edge_attr', has "
+            "changed its width or is gone, so new graphs would get another slot order. TUDataset "
+            "removes continuous columns after 'pre_transform': pass 'use_node_attr=True' and "
+            "'use_edge_attr=True', or apply PatchySAN last."
         )
     if unpack(patches).links is not None:
         edges = check_edges(read_edges(data)[0], patches)

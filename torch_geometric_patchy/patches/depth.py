@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
 
+from .eager import HAS_SUBCLASS_TOOLS
 from .format import Patches, unpack
 
 
@@ -27,14 +27,16 @@ class _Marked(Tensor):
     def __torch_function__(
         cls, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        inputs = tree_leaves((args, kwargs))
+        inputs = torch.utils._pytree.tree_leaves((args, kwargs))
         marks = [value.mark for value in inputs if isinstance(value, _Marked)]
         with torch._C.DisableTorchFunctionSubclass():
             out = func(*args, **(kwargs or {}))
             if not marks or func in torch.overrides.get_default_nowrap_functions():
                 return out
             mark = max(marks, key=lambda mark: mark.depth)
-            return tree_map_only(Tensor, lambda tensor: _with_mark(tensor, mark), out)
+            return torch.utils._pytree.tree_map_only(
+                Tensor, lambda tensor: _with_mark(tensor, mark), out
+            )
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return _without_mark(self).__reduce_ex__(protocol)
@@ -83,6 +85,10 @@ def enter_layer(x: Tensor, patches: Patches | None) -> tuple[Tensor, int]:
 
 
 def leave_layer(out: Tensor, depth: int, patches: Patches | None) -> Tensor:
-    if (loaded := _loaded_depth(patches)) is None or torch.compiler.is_compiling():
+    if (
+        (loaded := _loaded_depth(patches)) is None
+        or not HAS_SUBCLASS_TOOLS
+        or torch.compiler.is_compiling()
+    ):
         return out
     return _with_mark(out, _Mark(depth, loaded, out.size(0)))

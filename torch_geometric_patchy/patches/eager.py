@@ -1,5 +1,9 @@
-"""When a compiled kernel may read a tensor in place of torch."""
+"""When a compiled kernel may read a tensor in place of torch.
 
+Telling that takes private parts of torch. Where one is missing, the plain path runs.
+"""
+
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -8,10 +12,30 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 
+def _torch_has(*names: str) -> bool:
+    try:
+        attrgetter(*names)(torch)
+    except AttributeError:
+        return False
+    return True
+
+
+HAS_ASSERT_ASYNC = _torch_has("_assert_async")
+HAS_SUBCLASS_TOOLS = _torch_has(
+    "_C.DisableTorchFunctionSubclass", "utils._pytree.tree_leaves", "utils._pytree.tree_map_only"
+)
+_CAN_TELL = _torch_has(
+    "_C._are_functorch_transforms_active",
+    "_C._functorch.is_legacy_batchedtensor",
+    "autograd.forward_ad._current_level",
+)
+
+
 def is_eager(x: Tensor) -> bool:
     """Whether `x` has values, and no tracer or transform is watching."""
     return (
-        not torch.compiler.is_compiling()
+        _CAN_TELL
+        and not torch.compiler.is_compiling()
         and type(x) in (Tensor, torch.nn.Parameter)
         and not x.is_meta
         and not torch.jit.is_tracing()

@@ -22,6 +22,7 @@ Patches = dict[str, Tensor]
 # ties and the roles, and with them the columns that count their rows.
 HEADER, _HEADER_1 = "graphs_v2", "graphs_v1"
 NODES, EDGES, FIELDS, LINKS, FEATURES, TIES, FINGERPRINT, TIE_LINKS, ROLES, ROLE_CODES = range(10)
+TIE_BREAKERS = 10
 UNUSED = -1  # In the column `FEATURES`, where the labels did not use `x`.
 _COUNTED_BY = {
     "slots": FIELDS,
@@ -95,7 +96,7 @@ RELOAD = "If the dataset was processed with other settings, load it with 'force_
 def new_header(
     node_ptr: Int64s, edge_ptr: Int64s, source: Int64s, target: Int64s, width: int, features: int
 ) -> Int64s:
-    header = np.empty((len(node_ptr) - 1, ROLE_CODES + 1), np.int64)
+    header = np.empty((len(node_ptr) - 1, TIE_BREAKERS + 1), np.int64)
     for g in range(len(header)):
         for column in range(header.shape[1]):
             header[g, column] = 0
@@ -110,10 +111,15 @@ def new_header(
 
 
 def pack(
-    structure: Structure, fields: Fields, width: int = EVERY_NODE, features: int = UNUSED
+    structure: Structure,
+    fields: Fields,
+    width: int = EVERY_NODE,
+    features: int = UNUSED,
+    widths: int = 0,
 ) -> Patches:
-    """`features` is the width of `x`, if the labels used it."""
+    """`features` is the width of `x`, if the labels used it, and `widths` a `widths_hash`."""
     header = new_header(*structure[:4], width, features)
+    header[:, TIE_BREAKERS] = widths
     # Tensors without columns cost no memory, and put the counts where shape checks can see them.
     arrays = {
         "slots": fields.slots,

@@ -12,7 +12,7 @@ from torch_geometric.data import Data
 
 from ..fields.graphs import GraphSet
 from ..fields.runtime.arrays import Int32s
-from ..fields.runtime.rows import as_rows, join_rows
+from ..fields.runtime.rows import as_rows, join_rows, sparse_rows
 from .internals import attributes
 from .structure import Structure
 
@@ -27,6 +27,14 @@ class Attributes(NamedTuple):
     node: Sequence[str] | None = ()
     edge: Sequence[str] | None = ()
     label: bool = False
+
+    def tie_breakers(self, data: Data) -> list[str]:
+        nodes = NODE_ATTRS if self.node is None else self.node
+        names, stored = (
+            (*nodes, *(EDGE_ATTRS if self.edge is None else self.edge)),
+            attributes(data),
+        )
+        return [name for name in names if name in stored]
 
 
 def read_graphs(data: Data, structure: Structure, names: Attributes) -> GraphSet:
@@ -117,15 +125,9 @@ def tensor_rows(value: Tensor) -> Int32s:
 
 
 def _sparse_rows(value: Tensor) -> Int32s:
-    """List each row's nonzeros as (signed distance from the end, value): the dense order."""
     matrix = value.detach().cpu().to_sparse_coo().coalesce()
     if matrix.dim() != 2 or matrix.sparse_dim() != 2:
         return tensor_rows(matrix.to_dense())
     values: NDArray[np.float64] = matrix.values().double().numpy()
     row, column = matrix.indices().numpy()[:, values != 0]
-    values = values[values != 0]
-    position = np.arange(len(row)) - np.searchsorted(row, row)
-    table = np.zeros((len(matrix), position.max(initial=0) + 1, 2))
-    table[row, position, 0] = np.copysign(matrix.size(1) - column, values)
-    table[row, position, 1] = values
-    return as_rows(table.reshape(len(table), 2 * table.shape[1]))
+    return sparse_rows((len(matrix), matrix.size(1)), row, column, values[values != 0])

@@ -84,7 +84,7 @@ def with_same_keys(graphs: Iterable[Data]) -> list[Data]:
         if missing := owners.keys() - attributes(graph).keys():
             key = min(missing)
             raise ValueError(
-                f"Graph {i} has no {key!r}, but graph {owners[key]} does. Give it to all or to none."
+                f"Graph {i} has no {key!r}, but graph {owners[key]} does. Give it to all or none."
             )
     return copies
 

@@ -42,7 +42,7 @@ class Candidate:
             One with a `RoleConv` gets roles, at that layer's `k`.
         grid_for: If the settings depend on the data: called with the context to replace `grid`.
         name: Set by `named_model`. A saved predictor needs no other word of such a recipe.
-        version: Lets `resume` reuse the runs of a recipe of your own. Change it whenever you change
+        version: Lets `resume` reuse the runs of a recipe of your own. Change it with
             anything that the network or its transform computes. Without it they are never reused.
     """
 

@@ -22,9 +22,9 @@ _WARM_UP_SHARE, _FINAL_RATE, _AVERAGED_SHARE = 0.1, 0.3, 0.2
 class Optimization:
     """Adam or Muon with warm-up, cosine decay and averaged weights, or the paper's plain RMSprop.
 
-    `weight_decay` is decoupled, and 0.01 unless there is an `l2`. `l2` is instead Adam's penalty on the matrices, beside the summed
-    loss, so it fades as the training set grows. Call `step` with each batch's loss. A framework
-    that steps `optimizer` and `scheduler` itself keeps the average up to date too.
+    `weight_decay` is decoupled, and 0.01 by default. `l2` is instead Adam's penalty on the
+    matrices, beside the summed loss, so it fades as the training set grows. Call `step` with each
+    batch's loss. A framework that steps `optimizer` and `scheduler` itself keeps the average too.
     """
 
     def __init__(

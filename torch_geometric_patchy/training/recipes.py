@@ -91,7 +91,7 @@ def _check_codes(context: Context) -> None:
         if counts and max(counts) > MAX_CATEGORIES:
             raise ValueError(
                 f"Integers in '{key}' are categories, but it holds {max(counts) - 1:,}, and the "
-                f"limit is {MAX_CATEGORIES:,}. If they are amounts, such as times, make them floats "
+                f"limit is {MAX_CATEGORIES:,}. If they are amounts, such as times, convert them "
                 f"with '.double()'. If they are categories, number them from 0."
             )
 

@@ -87,9 +87,9 @@ def _code_digest(function: object) -> str:
 def _spell(value: object, depth: int) -> str:
     parts: Sequence[object]
     if isinstance(value, np.ndarray) or (isinstance(value, Tensor) and not is_lazy(value)):
-        return hashlib.sha256(
-            tensor_rows(torch.as_tensor(value).reshape(1, -1)).tobytes()
-        ).hexdigest()
+        # As one column, which is never replaced by ranks. Its words are those of one row.
+        words = tensor_rows(torch.as_tensor(value).to_dense().reshape(-1, 1))
+        return hashlib.sha256(words.tobytes()).hexdigest()
     if isinstance(value, set | frozenset):
         parts = sorted(map(repr, value))
     elif isinstance(value, tuple | list):

@@ -28,9 +28,10 @@ from ..fields.labeling.names import LABELINGS
 from ..fields.selection import EVERY_NODE
 from ..fields.settings import FOLLOW, SCOPES, Settings
 from ..patches.format import UNUSED, Patches, pack, slices_of
+from ..patches.tie_breakers import widths_hash
 from ..pyg.attributes import Attributes, read_graphs
 from ..pyg.datasets import as_in_memory, stored_bounds
-from ..pyg.internals import add_batch_bounds, bounds_of, storage_of
+from ..pyg.internals import add_batch_bounds, attributes, bounds_of, storage_of
 from ..pyg.structure import Structure, read_stored_structure, read_structure, split_batch
 from .custom_labeling import Labeling, describe, score_graphs, subgraph_labeling
 
@@ -232,7 +233,8 @@ class PatchySAN(BaseTransform):
         else:
             fields = build_in_chunks(graphs, settings, extras, torch.get_num_threads(), advance)
         features = data.num_node_features if self.use_attributes else UNUSED
-        return pack(structure, fields, settings.width, features)
+        widths = widths_hash(attributes(data), self._attributes().tie_breakers(data))
+        return pack(structure, fields, settings.width, features, widths)
 
     def __getstate__(self) -> dict[str, Any]:
         # Plain pickle cannot send a lambda to a spawned loader worker.

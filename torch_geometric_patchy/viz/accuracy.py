@@ -22,7 +22,7 @@ def plot_comparison(results: dict[str, Any], ax: Axes | None = None) -> Figure:
     if ax is None:
         _, ax = pyplot.subplots(figsize=(2.5 + 0.9 * len(models), 4), layout="constrained")
     label, scale, digits = metric_label(results["settings"])
-    is_folded = results["settings"]["folds"] > 1
+    is_folded = all(len(model["folds"]) > 1 for model in models.values())
     scores = scale * np.array(
         [m["folds"] if is_folded else m["repeats"][0] for m in models.values()]
     )

@@ -4,16 +4,17 @@ import atexit
 import gc
 import hashlib
 import os
+import pickle
 import shutil
 import tempfile
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
-from numba.core import compiler, compiler_machinery, ir, typed_passes
+from numba.core import caching, compiler, compiler_machinery, ir, typed_passes
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -59,6 +60,17 @@ class _UnsignedIndices(compiler_machinery.FunctionPass):
         return True
 
 
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Kernels use intrinsics, which Python cannot run, so `NUMBA_DISABLE_JIT` is not for them."""
+    config: Any = numba.config
+    was_disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = was_disabled
+
+
 class _Compiler(compiler.CompilerBase):
     def compile_extra(self, function: Any) -> Any:
         if hasattr(function, "optimized_by_caller"):
@@ -68,7 +80,8 @@ class _Compiler(compiler.CompilerBase):
         was_enabled = gc.isenabled()
         gc.disable()
         try:
-            return super().compile_extra(function)
+            with _jit_enabled():
+                return super().compile_extra(function)
         finally:
             if was_enabled:
                 gc.enable()
@@ -80,25 +93,40 @@ class _Compiler(compiler.CompilerBase):
         return [passes]
 
 
-_njit = partial(numba.njit, no_cfunc_wrapper=True, pipeline_class=_Compiler)
+def _njit(function: Callable[..., Any], **options: bool) -> Any:
+    with _jit_enabled():
+        njit: Any = numba.njit
+        return njit(no_cfunc_wrapper=True, pipeline_class=_Compiler, **options)(function)
+
+
+class _MendingCache(caching.FunctionCache):
+    """A cache file that a full disk or a kill has cut is compiled and written again."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (EOFError, pickle.UnpicklingError):
+            self.flush()
+            return None
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
-    compile_cached = _njit(cache=True, nogil=True)
+    dispatcher = _njit(function, nogil=True)
     try:
-        return cast(Function, compile_cached(function))
+        dispatcher._cache = _MendingCache(function)
     except RuntimeError:
         # Nothing is writable. Spawned workers find this private folder through the environment.
         folder = tempfile.mkdtemp(prefix="patchy-kernels-")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         os.environ["NUMBA_CACHE_DIR"] = numba.config.CACHE_DIR = folder  # type: ignore[attr-defined]
-        return cast(Function, compile_cached(function))
+        dispatcher._cache = _MendingCache(function)
+    return cast(Function, dispatcher)
 
 
 def _inner(function: Function, **options: bool) -> Function:
-    dispatcher: Any = _njit(no_cpython_wrapper=True, **options)(function)
+    dispatcher: Any = _njit(function, no_cpython_wrapper=True, **options)
     get_call_template = dispatcher.get_call_template
 
     def widened(args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

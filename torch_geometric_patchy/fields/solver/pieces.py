@@ -7,7 +7,14 @@ import numpy as np
 
 from ..runtime.arrays import Int64s
 from .orbits import arranged, order_by_one_mark, order_in_kernel
-from .reductions import complement_dense, count_nearby, find_core, number_twins
+from .reductions import (
+    complement_bipartite,
+    complement_dense,
+    count_cliques,
+    count_nearby,
+    find_core,
+    number_twins,
+)
 from .search import MAX_NAUTY_NODES, check_search_size, search
 
 _MAX_REMEMBERED_WORDS = 1024
@@ -52,15 +59,19 @@ def _color_piece(size: int, piece: bytes) -> tuple[bytes, Int64s]:
             core, cells = core[in_core], cells[in_core]
         if (sparser := complement_dense(cells, arcs)) is not None:
             order = order_in_kernel(cells, sparser, color_pieces, search=True)
+        elif (with_sides := complement_bipartite(cells, arcs)) is not None:
+            ordered = order_in_kernel(*with_sides, color_pieces, search=True)
+            order = None if ordered is None else ordered[ordered < len(cells)]
         else:
             check_search_size(len(cells))
             colors[core] = number_twins(cells, arcs)
             if colors.any():
                 return b"", colors
             order = order_by_one_mark(cells, arcs, color_pieces)
-        if order is None and (nearby := count_nearby(cells, arcs)) is not None:
-            colors[core] = nearby
-            return b"", colors
+        for count in (count_nearby, count_cliques):
+            if order is None and (counts := count(cells, arcs)) is not None:
+                colors[core] = counts
+                return b"", colors
     if order is None:
         order = search(cells, arcs)
     colors[core[order]] = np.arange(len(order), 0, -1)

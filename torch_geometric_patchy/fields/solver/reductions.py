@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 
 from ..runtime.arrays import Int64s
 
+# These bounds decide the slot order of symmetric graphs, so they are part of the stored format.
 _MIN_DENSE_CELL, _TYPICAL_BALL = 16, 50
+_MIN_BIPARTITE_NODES = 1000
+_STRONGLY_REGULAR_NODES, _MAX_CLIQUE_STEPS = (600, 5000), 1e11
 
 
 def find_core(size: int, arcs: Int64s) -> NDArray[np.bool_]:
@@ -102,7 +105,51 @@ def count_nearby(cells: Int64s, arcs: Int64s) -> Int64s | None:
         return None
     radius = max(2, int(np.log(_TYPICAL_BALL) / np.log(max(degree, 2))))
     graph = igraph.Graph(size, arcs[arcs[:, 0] < arcs[:, 1], :2])
-    counts = np.array(graph.neighborhood_size(order=radius))
+    return _if_it_splits(cells, np.array(graph.neighborhood_size(order=radius)))
+
+
+def complement_bipartite(cells: Int64s, arcs: Int64s) -> tuple[Int64s, Int64s] | None:
+    """A large piece with two sides and most arcs between them, as its missing arcs.
+
+    The cells cannot tell the sides apart, so each side gets one more node that is joined to it.
+    """
+    from scipy.sparse import coo_matrix, csgraph
+
+    size, (tail, head, kind) = len(cells), arcs.T
+    if size < _MIN_BIPARTITE_NODES or 8 * len(arcs) < 3 * size**2 or (kind != kind[0]).any():
+        return None
+    matrix = coo_matrix((np.ones(len(arcs), bool), (tail, head)), (size, size))
+    side = csgraph.shortest_path(matrix.tocsr(), unweighted=True, indices=0).astype(np.int64) % 2
+    if (side[tail] == side[head]).any():
+        return None
+    missing = np.argwhere((side[:, None] != side) & ~matrix.toarray())
+    to_sides = np.stack([np.append(np.arange(size), size), size + np.append(side, 1)], axis=1)
+    pairs = np.concatenate([missing, to_sides, to_sides[:, ::-1]])
+    return np.append(cells, [cells.max() + 1] * 2), np.insert(pairs, 2, kind[0], axis=1)
+
+
+def count_cliques(cells: Int64s, arcs: Int64s) -> Int64s | None:
+    """The 4-cliques at each node of a large strongly regular piece, if they split a cell.
+
+    In such a piece, as that of a Latin square, a solver must try all pairs of nodes.
+    """
+    size = len(cells)
+    if not _STRONGLY_REGULAR_NODES[0] <= size <= _STRONGLY_REGULAR_NODES[1]:
+        return None
+    degrees = np.bincount(arcs[:, 0])
+    if degrees.min() < degrees.max() or size * float(degrees[0]) ** 3 > _MAX_CLIQUE_STEPS:
+        return None
+    matrix = np.zeros((size, size), np.float32)  # Counts up to the size are exact in it.
+    matrix[arcs[:, 0], arcs[:, 1]] = 1
+    in_common = matrix @ matrix
+    if np.ptp(in_common[matrix > 0]) or np.ptp(in_common[matrix + np.eye(size) == 0]):
+        return None
+    around = (matrix[np.ix_(row > 0, row > 0)] for row in matrix)
+    counts = np.array([(part @ part * part).sum(dtype=np.float64) for part in around])
+    return _if_it_splits(cells, np.unique(counts, return_inverse=True)[1])
+
+
+def _if_it_splits(cells: Int64s, counts: Int64s) -> Int64s | None:
     some = np.empty(cells.max() + 1, np.int64)
     some[cells] = counts
     return counts if (some[cells] != counts).any() else None

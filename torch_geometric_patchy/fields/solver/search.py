@@ -13,7 +13,18 @@ MAX_SEARCH_NODES = 500_000
 # Nauty stores a dense matrix; BLISS is sparse, but igraph takes half a second to import.
 # This bound decides the slot order of symmetric graphs, so it is part of the stored format.
 MAX_NAUTY_NODES = 64
+# So is the way in which BLISS picks a cell to split: the first of the largest.
+_BLISS_HEURISTIC = "fl"
 _ONE_SEARCH_AT_A_TIME = threading.Lock()
+_thread = threading.local()
+
+
+class NeedsCallersThread(Exception):
+    """BLISS holds the GIL and hears Ctrl-C only on the main thread, so a helper may not run it."""
+
+
+def mark_helper_thread() -> None:
+    _thread.is_helper = True
 
 
 def check_search_size(size: int) -> None:
@@ -67,8 +78,11 @@ def _nauty(colors: Int64s, edges: Int64s) -> list[int]:
 def _bliss(colors: Int64s, edges: Int64s) -> list[int]:
     import igraph
 
+    if getattr(_thread, "is_helper", False):
+        raise NeedsCallersThread
+    graph = igraph.Graph(len(colors), edges)
     try:
         # Since igraph 1.0 this lists the nodes by position, whatever its docstring says.
-        return igraph.Graph(len(colors), edges).canonical_permutation(color=colors.tolist())
+        return graph.canonical_permutation(sh=_BLISS_HEURISTIC, color=colors.tolist())
     except SystemError as error:  # How igraph reports Ctrl-C here.
         raise error.__cause__ or error from None
