@@ -1,4 +1,4 @@
-"""The public data sets, in the folder that `PATCHY_DATA` names (see docs/architecture.md)."""
+"""The public data sets, in the folder that `PATCHY_DATA` names (see docs/contributing.md)."""
 
 import os
 from pathlib import Path

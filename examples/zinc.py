@@ -1,6 +1,7 @@
 """Train `RoleNet` on the 12,000 molecules of ZINC's subset, and print the validation MAE.
 
-The data is from Irwin et al. (2012), Gómez-Bombarelli et al. (2018) and Dwivedi et al. (2020).
+This is the network that `fit` builds for ZINC, in a plain PyG loop. The data is from Irwin et al.
+(2012), Gómez-Bombarelli et al. (2018) and Dwivedi et al. (2020).
 """
 
 import argparse
@@ -16,7 +17,7 @@ from torch_geometric_patchy.training import Muon
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--root", default="data/ZINC")
-parser.add_argument("--epochs", type=int, default=90)
+parser.add_argument("--epochs", type=int, default=60)
 parser.add_argument("--seed", type=int, default=0)
 args = parser.parse_args()
 
@@ -30,10 +31,21 @@ train, validation = (
 loader = DataLoader(train, batch_size=128, shuffle=True, drop_last=True)
 held_out = Batch.from_data_list(validation)
 
-atoms, bonds = torch.nn.Embedding(28, 64), torch.nn.Embedding(4, 8)
-model = RoleNet(64, 64, 6, 1, node_encoder=atoms, edge_encoder=bonds, pool=["sum", "mean"])
-
-optimizer = Muon(model, lr=0.006, weight_decay=0.05)
+model = RoleNet(
+    in_channels=64,
+    hidden_channels=64,
+    num_layers=6,
+    out_channels=1,
+    node_encoder=torch.nn.Embedding(28, 64),
+    edge_encoder=torch.nn.Embedding(4, 8),
+    pool=["sum", "mean"],
+    norm="layer",
+    block="pre_norm",
+    skip=True,
+    head="additive",
+    role_channels=20,
+)
+optimizer = Muon(model, lr=0.01, weight_decay=0.05)
 schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, args.epochs * len(loader))
 
 
@@ -43,13 +55,10 @@ def errors(batch: Batch) -> torch.Tensor:
 
 
 for epoch in range(args.epochs):
-    # Batch statistics are noise that helps at first. The last tenth trains with fixed ones.
-    model.train(epoch < 0.9 * args.epochs)
+    model.train()
     for batch in loader:
         model.zero_grad()
-        error = errors(batch)
-        # The square hurries the few cage molecules along, whose targets are far from the rest.
-        (error + 0.2 * (error - 1).relu().square()).mean().backward()
+        errors(batch).mean().backward()
         optimizer.step()
         schedule.step()
     model.eval()

@@ -46,7 +46,7 @@ def test_pscn(run, tu_root):
 
 
 def test_stacked(run, tu_root):
-    printed = run("stacked.py", "--root", tu_root("MUTAG"), "--epochs", 25, "--jobs", 1)
+    printed = run("stacked.py", "--root", tu_root("MUTAG"), "--epochs", 15, "--jobs", 1)
     assert score_in_table(printed, "mixed") > 76
 
 

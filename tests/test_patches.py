@@ -97,7 +97,10 @@ def test_check_patches_notices_columns_that_tudataset_strips(tu_root):
     root, transform = tu_root("Cuneiform"), PatchySAN(use_attributes=True)
     with pytest.raises(ValueError, match="use_node_attr=True"):
         check_patches(TUDataset(root, "Cuneiform", pre_transform=transform)[0])
-    check_patches(TUDataset(root, "Cuneiform", pre_transform=transform, use_node_attr=True)[0])
+    options = {"pre_transform": transform, "use_node_attr": True}
+    with pytest.raises(ValueError, match="use_edge_attr=True"):
+        check_patches(TUDataset(root, "Cuneiform", **options)[0])
+    check_patches(TUDataset(root, "Cuneiform", use_edge_attr=True, **options)[0])
 
 
 def test_a_newer_format_is_refused():

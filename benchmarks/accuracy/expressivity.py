@@ -92,6 +92,6 @@ if __name__ == "__main__":
         graph.y = torch.tensor([label])
     columns["CSL accuracy"] = [
         percent(scores)
-        for scores in run("CSL", circulants, MODELS, folds=5, epochs=20)["results"].values()
+        for scores in run("CSL", circulants.copy, MODELS, folds=5, epochs=20)["results"].values()
     ]
     print(markdown_table(columns))

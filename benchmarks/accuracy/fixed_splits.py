@@ -1,22 +1,24 @@
-"""The default recipe and its baselines on the splits of Errica et al. (2020), and on Cora."""
+"""The default recipe and its baselines on the splits of Errica et al. (2020)."""
 
-import sys
+from functools import partial
 
-from torch_geometric.datasets import Planetoid
+from torch_geometric_patchy.evaluation import named_model
 
-from ..data import ROOT, tu
-from .common import MODELS, fixed_splits, print_tables, run
+from ..data import tu
+from .common import chosen, fixed_splits, print_tables, run
 
-NAMES = ["NCI1", "PROTEINS", "IMDB-BINARY", "IMDB-MULTI", "DD", "REDDIT-BINARY", "COLLAB", "Cora"]
-
-
-def _results(name: str) -> dict:
-    if name == "Cora":
-        return run("fixed/Cora", Planetoid(str(ROOT / "planetoid"), name), MODELS[:-1], repeats=5)[
-            "results"
-        ]
-    return run(f"fixed/{name}", tu(name), MODELS, splits=fixed_splits(name))["results"]
-
+NAMES = ["NCI1", "PROTEINS", "IMDB-BINARY", "IMDB-MULTI", "DD", "REDDIT-BINARY", "COLLAB"]
+MODELS = {
+    "role": "role",
+    "patchy": "patchy",
+    "ordered": named_model("patchy", ties="ordered"),
+    **{name: name for name in ("gcn", "cheb", "gin", "mlp", "wl-svm")},
+}
 
 if __name__ == "__main__":
-    print_tables({name: _results(name) for name in sys.argv[1:] or NAMES})
+    print_tables(
+        {
+            name: run(f"fixed/{name}", partial(tu, name), MODELS, splits=fixed_splits(name))
+            for name in chosen(NAMES)
+        }
+    )

@@ -21,7 +21,7 @@ if __name__ == "__main__":
         }
         accuracies = [
             100 * scores["mean"]
-            for scores in run(f"labelings/{name}", dataset, models, folds=3, epochs=15)[
+            for scores in run(f"labelings/{name}", dataset.copy, models, folds=3, epochs=15)[
                 "results"
             ].values()
         ]

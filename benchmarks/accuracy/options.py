@@ -1,11 +1,11 @@
 """What each option changes, by cross-validation inside the design data."""
 
-import sys
+from functools import partial
 
 from torch_geometric_patchy.evaluation import named_model
 from torch_geometric_patchy.evaluation.results import markdown_table
 
-from .common import design_data, run
+from .common import chosen, design_data, run
 
 FOLDS = {"NCI1": 3, "PROTEINS": 4, "IMDB-BINARY": 4}
 BASELINE_PENALTIES = [{}, {"l2": 8.0}, {"l2": None}]
@@ -43,7 +43,9 @@ if __name__ == "__main__":
         for change in changes
     }
     columns = {"model": list(models)}
-    for name in sys.argv[1:] or FOLDS:
-        results = run(f"options/{name}", design_data(name), models, folds=FOLDS[name])["results"]
+    for name in chosen(FOLDS):
+        results = run(f"options/{name}", partial(design_data, name), models, folds=FOLDS[name])[
+            "results"
+        ]
         columns[name] = [f"{100 * scores['mean']:.1f}" for scores in results.values()]
     print(markdown_table(columns))

@@ -1,7 +1,5 @@
 """PSCN on the paper's data sets, beside the published figures."""
 
-import sys
-
 import torch
 from torch_geometric.data import Data
 
@@ -9,7 +7,7 @@ from torch_geometric_patchy.evaluation import named_model
 from torch_geometric_patchy.evaluation.results import markdown_table
 
 from ..data import tu
-from .common import percent, run
+from .common import chosen, percent, run
 
 VARIANTS = {"k=5": {"k": 5, "edges": False}, "k=10": {"edges": False}, "k=10E": {"edges": True}}
 # Niepert, Ahmed and Kutzkov (2016).
@@ -35,7 +33,7 @@ def _with_degree(graph: Data) -> Data:
 
 if __name__ == "__main__":
     rows = []
-    for name in sys.argv[1:] or PUBLISHED:
+    for name in chosen(PUBLISHED):
         dataset = tu(name)
         social = {"dropout": 0.0} if dataset.num_features == 0 else {}
         dataset.transform = _with_degree if social else None
@@ -44,7 +42,7 @@ if __name__ == "__main__":
             for variant in PUBLISHED[name]
         }
         results = run(
-            f"paper/{name}", dataset, models, optimistic=True, epochs=EPOCHS.get(name, 30)
+            f"paper/{name}", dataset.copy, models, optimistic=True, epochs=EPOCHS.get(name, 30)
         )["results"]
         for variant, scores in results.items():
             published, best = PUBLISHED[name][variant], scores["optimistic"]

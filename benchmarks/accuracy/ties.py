@@ -1,19 +1,21 @@
 """Shared ties against ordered ones, by cross-validation inside the design data."""
 
-import sys
+from functools import partial
 
 from torch_geometric_patchy.evaluation import named_model
 from torch_geometric_patchy.evaluation.results import markdown_table
 
-from .common import design_data, gap, run
+from .common import chosen, design_data, gap, run
 from .options import FOLDS
 
 MODELS = {ties: named_model("patchy", ties=ties) for ties in ("shared", "ordered")}
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or list(FOLDS)
+    names = chosen(FOLDS)
     found = [
-        run(f"ties/{name}", design_data(name), MODELS, folds=FOLDS[name], repeats=2)["results"]
+        run(f"ties/{name}", partial(design_data, name), MODELS, folds=FOLDS[name], repeats=2)[
+            "results"
+        ]
         for name in names
     ]
     scores = {ties: [f"{100 * each[ties]['mean']:.1f}" for each in found] for ties in MODELS}

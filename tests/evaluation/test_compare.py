@@ -12,6 +12,7 @@ from torch_geometric.nn import ChebConv, GCNConv, GINConv, SAGEConv, global_mean
 
 from torch_geometric_patchy import PatchySAN, compare
 from torch_geometric_patchy.choices import MODELS
+from torch_geometric_patchy.choices.models import BASELINES
 from torch_geometric_patchy.evaluation import Candidate, format_table, named_model
 from torch_geometric_patchy.evaluation.classical import wl_features
 from torch_geometric_patchy.evaluation.datasets import generated_dataset
@@ -83,8 +84,13 @@ def test_every_model_learns_from_every_kind_of_data(features, targets, metric):
         elif features == "float":
             graph.x, graph.edge_attr = (torch.eye(2)[each] for each in codes)
         graphs.append(graph)
-    models = {name: name for name in MODELS} | {"pscn": named_model("pscn", lr=0.003, dropout=0.0)}
-    results = quick(graphs, models, splits=SPLIT, epochs=4)
+    # With only two distinct graphs, a head that norms the batch takes many steps to settle.
+    models = {name: named_model(name, head="additive") for name in ("role", "patchy", *BASELINES)}
+    models = {name: models.get(name, name) if metric == "mae" else name for name in MODELS}
+    models["pscn"] = named_model("pscn", lr=0.003, dropout=0.0)
+    results = quick(
+        graphs, models, splits=SPLIT, epochs=16 if features + metric == "integermae" else 4
+    )
     assert results["settings"]["metric"] == metric
     assert results["dataset"]["degree_features"] == (features == "none")
     scores = {name: scores["mean"] for name, scores in results["results"].items()}
@@ -298,7 +304,9 @@ def test_the_baselines_compute_what_pygs_layers_do():
             "gin": GINConv(copy.deepcopy(getattr(ours, "nn", None))),
         }[name]
         theirs.load_state_dict(ours.state_dict())
-        outs = [layer(data.x.requires_grad_(), data.edge_index) for layer in (ours, theirs)]
+        shared = baselines.Edges(data.edge_index, 30, torch.float)
+        edges = shared if name in ("gcn", "cheb") else data.edge_index
+        outs = [ours(data.x.requires_grad_(), edges), theirs(data.x, data.edge_index)]
         torch.testing.assert_close(
             *((out, torch.autograd.grad(out.square().sum(), data.x)) for out in outs),
             rtol=1e-4,

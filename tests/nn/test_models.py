@@ -25,6 +25,7 @@ MODELS = [
     ),
     (None, lambda: PatchyNet(1, 8, 2, 3, 5, norm=None, residual=False, attention=True, num_hops=2)),
     (None, lambda: RoleNet(1, 8, 2, 3, 5)),
+    (None, lambda: RoleNet(1, 8, 2, 3, 5, block="pre_norm", skip=True, head="additive", passes=2)),
     (None, lambda: RoleNet(-1, 8, 2, 3, 5, 1, pool=["mean", "max"], norm="layer", dropout=0.1)),
     (14, lambda: PSCN(1, 3, 14, 5)),
     (14, lambda: PSCN(-1, 3, 14, 5, edge_dim=1)),

@@ -161,7 +161,7 @@ from torch_geometric_patchy import fit
 from torch_geometric_patchy.evaluation import named_model
 from torch_geometric_patchy.evaluation.datasets import generated_dataset
 split = {"train": range(64), "validation": range(64, 70), "test": range(70, 80)}
-model = named_model("role", norm="layer", dropout=0.0, feed_forward=True)
+model = named_model("role", norm="layer", dropout=0.0, block="post_norm", head="linear")
 predictor = fit(generated_dataset(80), model, splits=split, epochs=2, resume="runs")
 predictor.save(f"{os.environ.get('RANK', 'alone')}.pt")
 """)

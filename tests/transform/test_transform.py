@@ -15,7 +15,7 @@ from torch_geometric.utils import add_self_loops, degree
 
 from torch_geometric_patchy import PatchySAN, check_patches, gather_patch_edges, patch_index
 from torch_geometric_patchy.choices import LABELINGS
-from torch_geometric_patchy.fields import builder, field_scope
+from torch_geometric_patchy.fields import builder, field_scope_limits
 from torch_geometric_patchy.fields.assembly import links
 from torch_geometric_patchy.fields.labeling import centrality
 from torch_geometric_patchy.fields.solver import pieces
@@ -357,7 +357,7 @@ def test_four_threads_sharing_a_transform_agree_with_one(labeling):
             {"labeling": "closeness", "scope": "field"},
             "searches from every node",
         ),
-        (field_scope, "MAX_SQUARED_DEGREES", {"scope": "field"}, "scope='graph'"),
+        (field_scope_limits, "MAX_SQUARED_DEGREES", {"scope": "field"}, "scope='graph'"),
     ],
 )
 def test_limits(module, limit, options, advice, monkeypatch):

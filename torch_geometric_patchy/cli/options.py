@@ -97,8 +97,8 @@ def add_training(add: Add) -> None:
         choices=sorted({metric for metrics in METRICS.values() for metric in metrics}),
         help="default: accuracy for classes, roc_auc for 0 and 1, rmse for a table's amounts",
     )
-    add("--epochs", type=int, help="epochs per run (default: up to 100, by the data)")
-    add("--batch-size", type=int, default=64, metavar="N", help="graphs in a batch (default: 64)")
+    add("--epochs", type=int, help="epochs per run (default: 30 to 200, by the data)")
+    add("--batch-size", type=int, metavar="N", help="graphs in a batch (default: 64 or 128)")
     add(
         "--parameters",
         type=int,

@@ -12,8 +12,8 @@ from torch_geometric.data import Data
 
 from ..arguments import check_integer, check_optional_integer
 from ..io import read_dataset
-from ..training.plan import digest, make_plan, versions, warn_of_own_model
-from ..training.recipes import Builder
+from ..training.networks import Builder
+from ..training.plan import digest, library_digest, make_plan, versions, warn_of_own_model
 from ..training.seeding import seeded
 from ..training.splits import Splits
 from .models import Model, resolve_models
@@ -32,7 +32,7 @@ def compare(
     k: int = 10,
     parameters: int | None = None,
     epochs: int | None = None,
-    batch_size: int = 64,
+    batch_size: int | None = None,
     grid: bool = False,
     repeats: int = 1,
     seed: int = 0,
@@ -60,9 +60,8 @@ def compare(
         metric: "accuracy", "roc_auc", "average_precision", "macro_f1", "mae" or "rmse".
         k: The field size of the models with slots.
         parameters: Make each network as wide as this many parameters allow.
-        epochs: Epochs per run. By default 30; 60 for under 500 graphs and for integer codes, as in
-            molecules; 100 for a task on nodes.
-        batch_size: The largest number of graphs in a batch.
+        epochs: Epochs per run. By default those of the recipe for this data, from 30 to 200.
+        batch_size: The largest number of graphs in a batch. By default 64 or 128, by the recipe.
         grid: Whether each fold chooses among a model's four settings, or takes the first.
         repeats: How many seeds to average for each fold and setting.
         seed: Decides the folds and the training.
@@ -164,6 +163,7 @@ def compare(
             "device": str(device),
         },
         "versions": versions(),
+        "code_sha256": library_digest(),
         "seconds": time.perf_counter() - start,
         "reused_runs": reused,
         "results": summaries,

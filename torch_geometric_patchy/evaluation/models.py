@@ -7,7 +7,7 @@ from ..arguments import check_choice
 from ..choices import DEFAULT_MODELS, MODELS, NEED_GRAPHS, NETWORKS
 from ..training.candidate import Candidate
 from ..training.context import Context
-from ..training.recipes import Builder, as_candidate, check_level, named_network
+from ..training.networks import Builder, as_candidate, check_level, named_network
 from .classical import FieldRegression, SubtreeKernel
 
 Model = Candidate | FieldRegression | SubtreeKernel
@@ -16,8 +16,8 @@ Model = Candidate | FieldRegression | SubtreeKernel
 def named_model(name: str, on_nodes: bool = False, **changes: Any) -> Model:
     """The recipe of one of `choices.MODELS`, with `changes` made to each of its settings.
 
-    A network's settings follow the data that it meets: nodes, graphs, or graphs with integer codes.
-    `on_nodes=True` fixes them as those for nodes. "patchy" and "pscn" take the arguments of their
+    A network's settings follow the data that it meets. Until then, its `grid` shows those for
+    graphs, or with `on_nodes=True` those for nodes. "patchy" and "pscn" take the arguments of their
     network and of `PatchySAN`.
     """
     if check_choice("model", name, MODELS) in NETWORKS:

@@ -81,22 +81,29 @@ class CategoricalEncoder(torch.nn.Module):
         out_channels (int): Size of each output sample.
         allows_unknown (bool, optional): Whether a code past its column's number adds nothing,
             and is no error. (default: :obj:`False`)
+        std (float, optional): The standard deviation of the output at first. (default: :obj:`0.3`)
 
     Example:
         >>> CategoricalEncoder([119, 4], 8)(torch.tensor([[5, 0], [7, 2], [0, 0]])).shape
         torch.Size([3, 8])
     """
 
-    allows_unknown = False
+    allows_unknown, std = False, 0.3  # What one has that was pickled whole in format 1.
 
     def __init__(
-        self, num_categories: int | Sequence[int], out_channels: int, allows_unknown: bool = False
+        self,
+        num_categories: int | Sequence[int],
+        out_channels: int,
+        allows_unknown: bool = False,
+        *,
+        std: float = 0.3,
     ) -> None:
         super().__init__()
         counts = num_categories if isinstance(num_categories, Sequence) else [num_categories]
         check_integer("len(num_categories)", len(counts), 1)
         self.out_channels = check_integer("out_channels", out_channels, 1)
         self.allows_unknown = check_flag("allows_unknown", allows_unknown)
+        self.std = std
         self.tables = torch.nn.ModuleList(
             torch.nn.Embedding(check_integer("num_categories", count, 1), out_channels)
             for count in counts
@@ -105,7 +112,7 @@ class CategoricalEncoder(torch.nn.Module):
 
     def reset_parameters(self) -> None:
         for weight in self.parameters():
-            torch.nn.init.normal_(weight, std=0.3 / len(self.tables) ** 0.5)
+            torch.nn.init.normal_(weight, std=self.std / len(self.tables) ** 0.5)
 
     def _weights(self) -> list[Any]:
         return [weight_of(table) for table in self.tables]

@@ -9,7 +9,6 @@ from torch.nn import Module
 from torch_geometric.typing import Adj
 
 from ..patches.checks import check_nodes
-from ..patches.depth import check_depth
 from ..patches.format import (
     RELOAD,
     Patches,
@@ -47,8 +46,10 @@ class PatchyNet(Stack):
         input_dropout (float, optional): Dropout on the input features. (default: :obj:`0.0`)
         slot_dropout (float, optional): The :obj:`dropout` of :class:`PatchyConv`.
             (default: :obj:`0.0`)
-        feed_forward (bool, optional): Whether blocks and head are those of :class:`RoleNet`.
-            (default: :obj:`False`)
+        block (str, optional): As in :class:`RoleNet`. (default: :obj:`"plain"`)
+        skip (bool, optional): As in :class:`RoleNet`. (default: :obj:`False`)
+        head (str, optional): As in :class:`RoleNet`. (default: :obj:`"mlp"`)
+        passes (int, optional): As in :class:`RoleNet`. (default: :obj:`1`)
         **kwargs: Other arguments of :class:`PatchyConv`, such as :obj:`neighbors` or :obj:`ties`.
 
     Example:
@@ -77,7 +78,10 @@ class PatchyNet(Stack):
         dropout: float = 0.0,
         input_dropout: float = 0.0,
         slot_dropout: float = 0.0,
-        feed_forward: bool = False,
+        block: str = "plain",
+        skip: bool = False,
+        head: str = "mlp",
+        passes: int = 1,
         **kwargs: Any,
     ) -> None:
         edge_dim = encoded_edge_dim(edge_dim, edge_encoder)
@@ -97,7 +101,10 @@ class PatchyNet(Stack):
             residual,
             dropout,
             input_dropout,
-            feed_forward=feed_forward,
+            block=block,
+            skip=skip,
+            head=head,
+            passes=passes,
         )
 
     def forward(
@@ -116,7 +123,7 @@ class PatchyNet(Stack):
                 f"PatchyNet needs one field per node. Use PatchySAN(width=None). {RELOAD}"
             )
         check_nodes(x, patches)
-        check_depth(len(self.convs) + (not self.pools), patches)
+        self.check_depth(patches)
         edge_attr = self.encode_edges(edge_attr)
         return self.run(
             x,

@@ -18,7 +18,7 @@ from .encoder import sized_features
 from .role_graph import NUM_TESTS, RoleGraph, RoleInputs, read_role_graph, role_inputs
 from .role_sum import role_sum
 
-_ROLE_CHANNELS, _INITIAL_SPREAD = 32, 0.3
+_INITIAL_SPREAD = 0.3
 
 
 class RoleConv(torch.nn.Module):
@@ -45,6 +45,7 @@ class RoleConv(torch.nn.Module):
         k (int, optional): The field size. Stored fields must have the same. (default: :obj:`24`)
         edge_dim (int, optional): The number of edge features. (default: :obj:`None`)
         bias (bool, optional): Whether to learn an additive bias. (default: :obj:`True`)
+        role_channels (int, optional): The hidden size of :math:`\mathbf{k}`. (default: :obj:`32`)
 
     Shapes:
         - **input:** node features :math:`(|\mathcal{V}|, F_{in})`, edge indices
@@ -67,6 +68,8 @@ class RoleConv(torch.nn.Module):
         k: int = 24,
         edge_dim: int | None = None,
         bias: bool = True,
+        *,
+        role_channels: int = 32,
     ) -> None:
         super().__init__()
         self.in_channels = (
@@ -77,8 +80,8 @@ class RoleConv(torch.nn.Module):
         self.edge_dim = check_optional_integer("edge_dim", edge_dim, 0)
 
         self.lin = Linear(in_channels, out_channels, bias=False, weight_initializer="glorot")
-        self.lin_role = torch.nn.Linear(NUM_TESTS, _ROLE_CHANNELS)
-        self.lin_weight = torch.nn.Linear(_ROLE_CHANNELS, out_channels)
+        self.lin_role = torch.nn.Linear(NUM_TESTS, check_integer("role_channels", role_channels, 1))
+        self.lin_weight = torch.nn.Linear(role_channels, out_channels)
         self.lin_edge = Linear(edge_dim, out_channels, bias=False) if edge_dim else None
         self.bias = Parameter(torch.empty(out_channels)) if check_flag("bias", bias) else None
         self.reset_parameters()

@@ -9,9 +9,7 @@ from torch import Tensor
 from torch.nn import Module
 from torch_geometric.typing import Adj
 
-from ..patches.checks import check_nodes
-from ..patches.depth import check_depth
-from ..patches.format import Patches, check_format, graph_of_node, header_of
+from ..patches.format import Patches, graph_of_node, header_of
 from .role_conv import RoleConv
 from .stack import Stack, encoded_edge_dim
 
@@ -19,7 +17,7 @@ from .stack import Stack, encoded_edge_dim
 class RoleNet(Stack):
     r"""A stack of :class:`RoleConv` layers, for graph or node outputs.
 
-    A block is the layer, a norm, GELU, a linear map and a second norm.
+    It is a linear map, then one block for each layer, then a pool and a head.
 
     Args:
         in_channels (int): Size of each input sample after :obj:`node_encoder`, or :obj:`-1` to take
@@ -41,8 +39,19 @@ class RoleNet(Stack):
         residual (bool, optional): Whether each block adds to its input. (default: :obj:`True`)
         dropout (float, optional): Dropout on each block's output. (default: :obj:`0.0`)
         input_dropout (float, optional): Dropout on the input features. (default: :obj:`0.0`)
-        feed_forward (bool, optional): If :obj:`False`, blocks and head are those of
-            :class:`PatchyNet`. (default: :obj:`True`)
+        block (str, optional): :obj:`"post_norm"` is the layer, a norm, GELU, a linear map and a
+            second norm. :obj:`"pre_norm"` is a norm, the layer, GELU and a linear map, and suits
+            deep networks. :obj:`"plain"` is the layer, a norm and ReLU. Without a pool, the last
+            layer is the output, but :obj:`"pre_norm"` ends in a norm and a linear map.
+            (default: :obj:`"post_norm"`)
+        skip (bool, optional): Whether to add a linear map of each layer's input to its output, so
+            that a node weighs its own features apart from its neighbors'. (default: :obj:`False`)
+        head (str, optional): What follows the pool. :obj:`"linear"` is a norm and a linear map, and
+            :obj:`"mlp"` adds a hidden layer. :obj:`"additive"` norms each node, and is linear from
+            there on, so that no graph's output depends on its batch. (default: :obj:`"linear"`)
+        passes (int, optional): How often to run all the blocks, with the same weights. It lets a
+            network reach farther without more to overfit. (default: :obj:`1`)
+        role_channels (int, optional): As in :class:`RoleConv`. (default: :obj:`32`)
 
     Example:
         >>> from torch_geometric.datasets import KarateClub
@@ -68,11 +77,15 @@ class RoleNet(Stack):
         residual: bool = True,
         dropout: float = 0.0,
         input_dropout: float = 0.0,
-        feed_forward: bool = True,
+        block: str = "post_norm",
+        skip: bool = False,
+        head: str = "linear",
+        passes: int = 1,
+        role_channels: int = 32,
     ) -> None:
         edge_dim = encoded_edge_dim(edge_dim, edge_encoder)
         super().__init__(
-            partial(RoleConv, hidden_channels, k=k, edge_dim=edge_dim),
+            partial(RoleConv, hidden_channels, k=k, edge_dim=edge_dim, role_channels=role_channels),
             in_channels,
             hidden_channels,
             num_layers,
@@ -84,7 +97,10 @@ class RoleNet(Stack):
             residual,
             dropout,
             input_dropout,
-            feed_forward=feed_forward,
+            block=block,
+            skip=skip,
+            head=head,
+            passes=passes,
         )
 
     def forward(
@@ -100,15 +116,14 @@ class RoleNet(Stack):
         r"""Returns a row per graph or per node. Fields know their graphs. Without them
         :obj:`batch` says so, and :obj:`num_graphs` saves reading its largest entry.
         """
-        check_nodes(x, None if patches is None else check_format(patches))
-        check_depth(len(self.convs) + (not self.pools), patches)
+        first: Any = self.convs[0] if self.convs else self.head
+        graph = first.read_graph(x, edge_index, patches, self.encode_edges(edge_attr), edge_weight)
+        self.check_depth(patches)
         if patches is not None:
             batch = graph_of_node(patches) if batch is None else batch
             num_graphs = header_of(patches).size(0) if num_graphs is None else num_graphs
         elif batch is None:
             batch, num_graphs = torch.zeros(x.size(0), dtype=torch.long, device=x.device), 1
-        first: Any = self.convs[0] if self.convs else self.head
-        graph = first.read_graph(x, edge_index, patches, self.encode_edges(edge_attr), edge_weight)
         return self.run(
             x,
             lambda conv, hidden: conv(hidden, edge_index, graph),

@@ -11,7 +11,9 @@ from torch_geometric.nn.inits import reset
 from torch_geometric.utils import scatter
 
 from ..arguments import check_choice, check_flag, check_integer, check_probability
+from ..patches.depth import check_depth
 from ..patches.eager import is_eager
+from ..patches.format import Patches
 from ..patches.gather import widened
 from .encoder import as_features, encoded_size
 
@@ -19,16 +21,20 @@ _NORMS: dict[str, Callable[..., Module]] = {
     "batch": partial(BatchNorm, allow_single_element=True),
     "layer": torch.nn.LayerNorm,
 }
+BLOCKS, HEADS = ("plain", "post_norm", "pre_norm"), ("mlp", "linear", "additive")
 _HEAD_DROPOUT, _ROUNDING = 0.2, 1e-5
+# Without a norm, these keep an additive head's inputs small, and its sum the size of its mean.
+_ADDITIVE_SCALE, _TYPICAL_NODES = 0.3, 24
 
 
 class Stack(Module):
-    """A linear map, blocks of convolution, norm, ReLU and dropout, then a pool and a head.
+    """A linear map, blocks around a convolution each, then a pool and a head.
 
-    Without a pool, the last convolution is the output. `new_conv` gets a layer's output size.
-    `feed_forward` puts GELU, a linear map and a second norm in place of the ReLU, and the head
-    then needs no hidden layer. `PatchyNet` describes the other arguments.
+    `new_conv` gets a layer's output size. `RoleNet` describes the other arguments.
     """
+
+    # What a network has that was pickled whole in format 1.
+    block, is_additive, passes = "plain", False, 1
 
     def __init__(
         self,
@@ -45,12 +51,15 @@ class Stack(Module):
         dropout: float = 0.0,
         input_dropout: float = 0.0,
         *,
-        feed_forward: bool = False,
+        block: str = "plain",
+        skip: bool = False,
+        head: str = "mlp",
+        passes: int = 1,
     ) -> None:
         super().__init__()
         if in_channels != -1:
             check_integer("in_channels", in_channels, 1, also="-1")
-        check_integer("hidden_channels", hidden_channels, 1)
+        width = check_integer("hidden_channels", hidden_channels, 1)
         check_integer("num_layers", num_layers, 1)
         check_integer("out_channels", out_channels, 1)
         pools = [pool] if isinstance(pool, str) else pool or []
@@ -60,31 +69,54 @@ class Stack(Module):
         self.residual = check_flag("residual", residual)
         self.dropout = check_probability("dropout", dropout)
         self.input_dropout = check_probability("input_dropout", input_dropout)
+        self.block = check_choice("block", block, BLOCKS)
+        self.passes = check_integer("passes", passes, 1)
+        self.is_additive = check_choice("head", head, HEADS) == "additive"
         new_norm = (
             Identity if norm is None else _NORMS[check_choice("norm", norm, _NORMS, also="None")]
         )
 
         self.node_encoder, self.edge_encoder = node_encoder, edge_encoder
-        self.lin = Linear(encoded_size(node_encoder) or in_channels, hidden_channels)
-        num_blocks = num_layers if self.pools else num_layers - 1
-        self.convs = ModuleList(new_conv(hidden_channels) for _ in range(num_blocks))
-        self.norms = ModuleList(new_norm(hidden_channels) for _ in range(num_blocks))
-        square = hidden_channels, hidden_channels
-        if feed_forward:
+        # Each such block starts with linear maps, so an embedding needs none of its own.
+        is_ready = block == "pre_norm" and encoded_size(node_encoder) == width
+        self.lin = (
+            Identity() if is_ready else Linear(encoded_size(node_encoder) or in_channels, width)
+        )
+        self.convs = ModuleList(new_conv(width) for _ in range(num_layers - self._ends_in_conv()))
+        self.norms = ModuleList(new_norm(width) for _ in self.convs)
+        if check_flag("skip", skip):
+            self.skips = ModuleList(torch.nn.Linear(width, width, bias=False) for _ in self.convs)
+        if block != "plain":
+            last = Identity if block == "pre_norm" else new_norm
             self.feed_forwards = ModuleList(
-                Sequential(GELU(), Linear(*square), new_norm(hidden_channels)) for _ in self.convs
+                Sequential(GELU(), Linear(width, width), last(width)) for _ in self.convs
             )
-        if self.pools:
-            pooled = len(self.pools) * hidden_channels
-            hidden = []
-            if not feed_forward:
-                hidden = [Linear(pooled, 2 * hidden_channels), ReLU(), Dropout(_HEAD_DROPOUT)]
-            last = Linear(2 * hidden_channels if hidden else pooled, out_channels)
-            # A maximum can be the same in all graphs, and a norm would then magnify mere drift.
-            eps = 1e-2 if feed_forward and "max" in self.pools else 1e-5
-            self.head: Module = Sequential(new_norm(pooled, eps=eps), *hidden, last)
+        if self._ends_in_conv():
+            self.head: Module = new_conv(out_channels)
+        elif self.pools:
+            self.head = self._new_head(head, len(self.pools) * width, width, out_channels, new_norm)
         else:
-            self.head = new_conv(out_channels)
+            self.head = Sequential(new_norm(width), Linear(width, out_channels))
+
+    def _new_head(
+        self, kind: str, pooled: int, width: int, out_channels: int, new_norm: Callable[..., Module]
+    ) -> Module:
+        if kind == "additive":
+            return Linear(pooled, out_channels)
+        if self.block == "pre_norm":
+            new_norm = _NORMS["batch"]  # Graphs differ little in their pools, until it is centered.
+        # A maximum can be the same in all graphs, and a norm would then magnify mere drift.
+        norm = new_norm(pooled, eps=1e-2 if self.block != "plain" and "max" in self.pools else 1e-5)
+        if kind == "linear":
+            return Sequential(norm, Linear(pooled, out_channels))
+        hidden = Linear(pooled, 2 * width), ReLU(), Dropout(_HEAD_DROPOUT)
+        return Sequential(norm, *hidden, Linear(2 * width, out_channels))
+
+    def _ends_in_conv(self) -> bool:
+        return not self.pools and self.block != "pre_norm"
+
+    def check_depth(self, patches: Patches | None) -> None:
+        check_depth(self.passes * len(self.convs) + self._ends_in_conv(), patches)
 
     def reset_parameters(self) -> None:
         r"""Resets all learnable parameters of the module."""
@@ -105,17 +137,31 @@ class Stack(Module):
         x = as_features(_encode(self.node_encoder, x), "x")
         x = self.lin(functional.dropout(x, self.input_dropout, self.training))
         x = x if added is None else x + added
-        for i, (conv, norm) in enumerate(zip(self.convs, self.norms, strict=True)):
-            update = norm(convolve(conv, x))
-            update = (
-                self.feed_forwards[i](update) if hasattr(self, "feed_forwards") else update.relu()
-            )
-            update = functional.dropout(update, self.dropout, self.training)
+        for i in list(range(len(self.convs))) * self.passes:
+            update = functional.dropout(self._update(i, x, convolve), self.dropout, self.training)
             x = x + update if self.residual else update
         if not self.pools:
-            return convolve(self.head, x)
+            return convolve(self.head, x) if self._ends_in_conv() else self.head(x)
+        if self.is_additive:
+            return self.head(self._scaled_pools(widened(x), batch, num_graphs).to(x.dtype))
         pooled = [self._pool(widened(x), batch, num_graphs, pool) for pool in self.pools]
         return self.head(torch.cat(pooled, 1).to(x.dtype))
+
+    def _update(self, i: int, x: Tensor, convolve: Callable[[Module, Tensor], Tensor]) -> Tensor:
+        x = self.norms[i](x) if self.block == "pre_norm" else x
+        out = convolve(self.convs[i], x)
+        out = out + self.skips[i](x) if hasattr(self, "skips") else out
+        if self.block == "pre_norm":
+            activation, linear, _ = self.feed_forwards[i]  # type: ignore[misc]
+            return linear(functional.dropout(activation(out), self.dropout, self.training))
+        out = self.norms[i](out)
+        return out.relu() if self.block == "plain" else self.feed_forwards[i](out)
+
+    def _scaled_pools(self, x: Tensor, batch: Tensor, num_graphs: int | None) -> Tensor:
+        x = functional.layer_norm(x, x.shape[1:])
+        scales = [_ADDITIVE_SCALE / (_TYPICAL_NODES if p == "sum" else 1) for p in self.pools]
+        pooled = (self._pool(x, batch, num_graphs, pool) for pool in self.pools)
+        return torch.cat([part * scale for part, scale in zip(pooled, scales, strict=True)], 1)
 
     def _pool(self, x: Tensor, batch: Tensor, num_graphs: int | None, pool: str) -> Tensor:
         pooled = scatter(x, batch, 0, num_graphs, pool)

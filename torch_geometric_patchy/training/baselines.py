@@ -1,9 +1,10 @@
 """PyG's layers in the same network as `PatchyNet`."""
 
-from functools import partial
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any
 
+import torch
 import torch_geometric.nn
 from torch import Tensor
 from torch.nn import Module, Sequential
@@ -15,6 +16,7 @@ from torch_geometric.nn import (
     Linear,
     SAGEConv,
 )
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import degree
 
 from ..choices.models import BASELINES
@@ -23,16 +25,38 @@ from ..nn.stack import Stack
 
 WALK_LENGTH = 20
 
+
+class Edges:
+    """The edges of one pass. PyG's layers would each normalize them again."""
+
+    def __init__(self, edge_index: Tensor, num_nodes: int, dtype: torch.dtype) -> None:
+        self.index, self.size = edge_index, {"num_nodes": num_nodes, "dtype": dtype}
+
+    @cached_property
+    def for_gcn(self) -> tuple[Tensor, Tensor]:
+        return gcn_norm(self.index, **self.size)
+
+    @cached_property
+    def for_cheb(self) -> tuple[Tensor, Tensor]:
+        return ChebConv.__norm__(
+            None, self.index, edge_weight=None, normalization="sym", **self.size
+        )
+
+
 # These four sum their messages without storing one per edge. The results are PyG's, several times
 # sooner on dense graphs.
 
 
 class _GCNConv(GCNConv):
-    def propagate(self, edge_index: Tensor, x: Tensor, edge_weight: Tensor) -> Tensor:
-        return neighbor_sum(x, edge_index[0], edge_index[1], edge_weight)
+    def forward(self, x: Tensor, edges: Edges) -> Tensor:
+        (source, target), weight = edges.for_gcn
+        return neighbor_sum(self.lin(x), source, target, weight) + self.bias
 
 
 class _ChebConv(ChebConv):
+    def __norm__(self, edges: Edges, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
+        return edges.for_cheb
+
     def propagate(self, edge_index: Tensor, x: Tensor, norm: Tensor) -> Tensor:
         return neighbor_sum(x, edge_index[0], edge_index[1], norm)
 
@@ -90,10 +114,13 @@ class Baseline(Stack):
         random_walk_pe: Tensor | None = None,
     ) -> Tensor:
         edge_attr = self.encode_edges(edge_attr)
+        edges = Edges(edge_index, x.size(0), next(self.parameters()).dtype)
 
         def convolve(conv: Module, hidden: Tensor) -> Tensor:
             if self.reads_edge_attr:
                 return conv(hidden, edge_index, edge_attr)
+            if isinstance(conv, (_GCNConv, _ChebConv)):
+                return conv(hidden, edges)
             return conv(hidden) if isinstance(conv, Linear) else conv(hidden, edge_index)
 
         walks = self.walks(random_walk_pe) if hasattr(self, "walks") else None

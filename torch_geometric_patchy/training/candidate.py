@@ -9,6 +9,7 @@ import numpy as np
 from torch.nn import Linear, Module
 from torch_geometric.data import Data, InMemoryDataset
 
+from ..fields.runtime.lanes import LANES
 from ..io.targets import labeled
 from ..nn import CategoricalEncoder, PatchyConv, RoleConv
 from ..patches.format import Patches, unpack
@@ -36,7 +37,7 @@ class Candidate:
     Attributes:
         build: Called as `build(context, **setting)` to make a fresh network.
         grid: The settings, of which the first is the default. The keys "optimizer" ("adam", "muon"
-            or "rmsprop"), "lr", "weight_decay" and "l2" go to the optimizer instead.
+            or "rmsprop"), "lr", "weight_decay", "l2" and "schedule" go to the optimizer instead.
         transform: Called like `build`, to make a transform for the graphs. Without it, a network
             that takes `patches` gets the stored fields, or those of `PatchySAN(k, edges=True)`.
             One with a `RoleConv` gets roles, at that layer's `k`.
@@ -95,6 +96,10 @@ class Candidate:
         while too_wide - fits > 1:
             middle = (fits + too_wide) // 2
             fits, too_wide = (middle, too_wide) if count(middle) <= limit else (fits, middle)
+        # `RoleConv` works on whole blocks of channels, so a channel or two more cost it dearly.
+        model, _ = self.make(context, {**setting, "hidden_channels": fits})
+        if fits % LANES <= fits // 20 and any(isinstance(m, RoleConv) for m in model.modules()):
+            fits -= fits % LANES
         return {**setting, "hidden_channels": fits}
 
     def setup_for(

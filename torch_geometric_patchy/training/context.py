@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
+from ..io.targets import labeled
 from ..pyg.internals import bounds_of, storage_of
 from .problem import Problem, rows_of
 from .splits import Split
+
+_FEWEST_EDGES = 20
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,11 @@ class Context:
         constant_features: Whether all nodes have the same `x`, as in regular graphs without any.
         k: The field size of the comparison.
         width: The mean number of nodes in this fold's training graphs.
+        task: "classification", "binary" or "regression".
+        num_graphs: How many graphs the data set has.
+        mean_degree: The edges for each node, over all its graphs.
+        homophily: In a task on nodes, the correlation between the targets of training nodes that
+            an edge joins. None if there are too few such edges to tell.
     """
 
     in_channels: int
@@ -36,6 +45,10 @@ class Context:
     constant_features: bool
     k: int
     width: int
+    task: str = "classification"
+    num_graphs: int = 1
+    mean_degree: float = 0.0
+    homophily: float | None = None
 
 
 def context_of(problem: Problem, split: Split, k: int) -> Context:
@@ -66,4 +79,26 @@ def context_of(problem: Problem, split: Split, k: int) -> Context:
         x.equal(x[:1].expand_as(x)),
         k,
         width,
+        task.kind,
+        len(problem.graphs),
+        round(storage.edge_index.size(1) / max(1, len(x)), 3),
+        _homophily(problem, split) if task.on_nodes else None,
     )
+
+
+def _homophily(problem: Problem, split: Split) -> float | None:
+    """For classes this is Newman's assortativity, which is 0 for labels dealt by chance."""
+    y = problem.targets
+    is_seen = torch.zeros(len(y), dtype=torch.bool)
+    is_seen[np.intersect1d(split.train, labeled(y))] = True
+    source, target = edges = storage_of(problem.graphs).edge_index
+    ends = y[edges[:, is_seen[source] & is_seen[target] & (source != target)]]
+    if ends.size(1) < _FEWEST_EDGES:
+        return None
+    if problem.task.kind == "classification":
+        by_chance = (ends.flatten().bincount() / ends.numel()).square().sum()
+        shared, spread = (ends[0] == ends[1]).double().mean() - by_chance, 1 - by_chance
+    else:
+        ends = (ends - ends.nanmean((0, 1))).nan_to_num()
+        shared, spread = (ends[0] * ends[1]).mean(), ends.square().mean()
+    return round(float(shared / spread), 3) if spread > 0 else None

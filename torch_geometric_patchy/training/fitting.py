@@ -14,9 +14,9 @@ from ..io import read_dataset
 from ..io.labeled import LabeledGraphs
 from .candidate import Candidate, prepared_graphs
 from .loop import ALONE, Share, train
+from .networks import Builder, as_candidate
 from .plan import make_plan, warn_of_own_model
 from .predictor import Predictor
-from .recipes import Builder, as_candidate
 from .seeding import seeded
 from .splits import Splits
 
@@ -33,7 +33,7 @@ def fit(
     k: int = 10,
     parameters: int | None = None,
     epochs: int | None = None,
-    batch_size: int = 64,
+    batch_size: int | None = None,
     seed: int = 0,
     score_test: bool = True,
     device: str = "cpu",

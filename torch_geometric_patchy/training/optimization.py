@@ -14,9 +14,10 @@ from torch.optim.lr_scheduler import LambdaLR
 from ..arguments import check_choice
 from .muon import Muon
 
-OPTIMIZER_KEYS = ("optimizer", "lr", "weight_decay", "l2")
+OPTIMIZER_KEYS = ("optimizer", "lr", "weight_decay", "l2", "schedule")
 _WEIGHT_DECAY = 0.01
 _WARM_UP_SHARE, _FINAL_RATE, _AVERAGED_SHARE = 0.1, 0.3, 0.2
+_LINEAR_WARM_UP_SHARE = 0.03
 
 
 class Optimization:
@@ -25,6 +26,8 @@ class Optimization:
     `weight_decay` is decoupled, and 0.01 by default. `l2` is instead Adam's penalty on the
     matrices, beside the summed loss, so it fades as the training set grows. Call `step` with each
     batch's loss. A framework that steps `optimizer` and `scheduler` itself keeps the average too.
+
+    With `schedule="linear"` the rate falls to zero, which leaves no noise to average away.
     """
 
     def __init__(
@@ -36,6 +39,7 @@ class Optimization:
         lr: float = 5e-3,
         weight_decay: float | None = None,
         l2: float | None = None,
+        schedule: str = "cosine",
     ) -> None:
         is_plain = check_choice("optimizer", optimizer, ("adam", "muon", "rmsprop")) == "rmsprop"
         if optimizer == "muon" and l2 is not None:
@@ -47,8 +51,9 @@ class Optimization:
                 else "Set 'weight_decay' or 'l2', not both"
             )
         weight_decay = _WEIGHT_DECAY if weight_decay is None else weight_decay
+        rate = _SCHEDULES[check_choice("schedule", schedule, _SCHEDULES)]
         weights: list[Tensor] = [weight for weight in model.parameters() if weight.requires_grad]
-        self._averaged: list[Tensor] = [] if is_plain else weights
+        self._averaged: list[Tensor] = [] if is_plain or schedule == "linear" else weights
         self._averages = [weight.detach().clone() for weight in self._averaged]
         penalized: list[dict[str, Any]] = [
             {
@@ -67,7 +72,7 @@ class Optimization:
         else:
             self.optimizer = Adam(penalized, lr, fused=True)
         self.scheduler = LambdaLR(
-            self.optimizer, lambda step: 1.0 if is_plain else _rate(step, steps)
+            self.optimizer, lambda step: 1.0 if is_plain else rate(step, steps)
         )
         self._step_of_average = -1
         if self._averaged:
@@ -120,6 +125,13 @@ def _copy(values: list[Tensor], into: list[Tensor]) -> None:
         tensor.copy_(value)
 
 
-def _rate(step: int, steps: int) -> float:
+def _cosine(step: int, steps: int) -> float:
     decay = _FINAL_RATE + (1 - _FINAL_RATE) * (1 + math.cos(math.pi * step / steps)) / 2
     return min((step + 1) / (_WARM_UP_SHARE * steps), decay)
+
+
+def _linear(step: int, steps: int) -> float:
+    return max(0, min((step + 1) / (_LINEAR_WARM_UP_SHARE * steps + 1), 1 - step / steps))
+
+
+_SCHEDULES = {"cosine": _cosine, "linear": _linear}

@@ -21,6 +21,7 @@ from ..io.labeled import LabeledGraphs
 from .context import Context, context_of
 from .loop import Budget
 from .problem import Problem, read_problem
+from .recipes import recipe_for
 from .splits import Split, Splits, make_splits, read_splits, splits_from_masks, with_validation
 
 _PACKAGES = ("torch-geometric-patchy", "torch", "torch-geometric", "numpy", "scikit-learn")
@@ -60,14 +61,17 @@ def make_plan(
     metric: str | None,
     k: int,
     epochs: int | None,
-    batch_size: int,
+    batch_size: int | None,
     seed: int,
     device: str,
     score_test: bool,
     optimistic: bool = False,
 ) -> Plan:
     """`compare` describes the arguments."""
-    folds, batch_size = check_integer("folds", folds, 2), check_integer("batch_size", batch_size, 2)
+    folds, batch_size = (
+        check_integer("folds", folds, 2),
+        check_optional_integer("batch_size", batch_size, 2),
+    )
     k, seed = check_integer("k", k, 1, MAX_K), check_integer("seed", seed, 0, 2**32 - 1)
     epochs = check_optional_integer("epochs", epochs, 1)
     _check_device(device)
@@ -79,8 +83,8 @@ def make_plan(
     score_test = score_test and all(len(split.test) for split in parts)
     _check_parts(problem, parts, score_test)
     contexts = [context_of(problem, split, k) for split in parts]
-    is_long = len(problem.graphs) < 500 or contexts[0].node_categories is not None
-    epochs = epochs or (100 if problem.task.on_nodes else 60 if is_long else 30)
+    recipe = recipe_for(contexts[0])
+    epochs, batch_size = epochs or recipe.epochs, batch_size or recipe.batch_size
     budget = Budget(epochs, batch_size, str(device), score_test, optimistic)
     return Plan(problem, parts, contexts, budget, seed)
 

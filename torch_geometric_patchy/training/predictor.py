@@ -20,10 +20,10 @@ from ..transform import PatchySAN
 from .attribution import node_scores
 from .candidate import Candidate, is_plain
 from .context import Context
+from .networks import Builder, as_candidate
 from .plan import versions
 from .preprocessing import Preprocessing
 from .problem import check_stored_fields
-from .recipes import Builder, as_candidate
 from .seeding import seeded
 from .setup import Setup
 from .tasks import Task

@@ -1,262 +1,130 @@
-"""The networks that have names, and their settings."""
+"""The default settings of the stacked networks, and which of them a data set gets.
 
-import inspect
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
+docs/results.md says how they were chosen.
+"""
 
-from torch import Tensor
-from torch.nn import Module
-from torch_geometric.transforms import AddRandomWalkPE
+from typing import Any, NamedTuple
 
-from ..arguments import check_choice
-from ..choices import NEED_GRAPHS, NETWORKS
-from ..choices.models import BASELINES
-from ..nn import PSCN, CategoricalEncoder, PatchyNet, RoleNet
-from ..nn.encoder import one_hot
-from ..patches import Patches
-from ..transform import PatchySAN
-from .baselines import WALK_LENGTH, Baseline
-from .candidate import Candidate, Grid
 from .context import Context
 
-Builder = Callable[[int, int], Module]
+Setting = dict[str, Any]
 
-MAX_CATEGORIES = 100_000
-_EDGE_CHANNELS, _ROLE_K = 4, 24
-_TRANSFORM_KEYS = frozenset(inspect.signature(PatchySAN).parameters)
+_FEW_GRAPHS, _MANY_GRAPHS, _SPARSE_DEGREE, _HOMOPHILOUS = 500, 5000, 3, 0.4
 
-# All stacks share one network and one grid. "patchy" adds the options of its layer, and on graphs
-# a heavier default penalty for its slot weights. The others validate better with the lighter one.
-_GRAPH_STACK = {"hidden_channels": 32, "num_layers": 3, "dropout": 0.1, "l2": 2.0}
-_GRAPH_GRID: Grid = [
-    {},
-    {"hidden_channels": 64, "l2": 2.0},
-    {"num_layers": 2, "dropout": 0.3, "l2": 8.0},
-    {"num_layers": 5, "l2": 2.0},
-]
-_GRAPH_PATCHY = {
-    "l2": 8.0,
-    "neighbors": True,
-    "normalize": True,
-    "root_weight": True,
-    "slot_dropout": 0.15,
-}
-_NODE_STACK = {
-    "hidden_channels": 64,
-    "num_layers": 2,
-    "norm": None,
-    "residual": False,
-    "l2": 3.0,
-}
-_NODE_GRID: Grid = [{}, {"l2": 1.0}, {"l2": 6.0}, {"l2": 0.1, "dropout": 0.5, "residual": True}]
-_NODE_PATCHY = {"neighbors": True, "normalize": True, "slot_dropout": 0.6}
-# Graphs whose nodes have integer codes, as molecules do.
-_MOLECULE_STACK = {
-    "hidden_channels": 64,
+
+class Recipe(NamedTuple):
+    """All layers share `network`, and the changes to it in `grid`. `own` adds to it by model."""
+
+    network: Setting
+    grid: list[Setting]
+    own: dict[str, Setting]
+    epochs: int
+    batch_size: int = 64
+
+
+_MUON = {"optimizer": "muon", "lr": 0.01, "weight_decay": 0.05}
+_PATCHY = {"neighbors": True, "normalize": True, "root_weight": True, "slot_dropout": 0.15}
+# The other layers tell the root from its neighbors already, and `gin` validates better without.
+_SKIP = {name: {"skip": True} for name in ("role", "gcn", "gat")}
+
+GRAPHS = Recipe(
+    {"hidden_channels": 32, "num_layers": 3, "dropout": 0.1, "l2": 2.0},
+    [
+        {},
+        {"hidden_channels": 64, "l2": 2.0},
+        {"num_layers": 2, "dropout": 0.3, "l2": 8.0},
+        {"num_layers": 5, "l2": 2.0},
+    ],
+    # Weights by slot need a heavier penalty. The other layers validate better with the lighter one.
+    {**_SKIP, "patchy": {"l2": 8.0, **_PATCHY}},
+    epochs=30,
+)
+# For graphs that are as sparse as molecules, but whose features are floats.
+SPARSE_GRAPHS = Recipe(
+    {"hidden_channels": 32, "num_layers": 3, "block": "post_norm", "dropout": 0.1, **_MUON},
+    [{}, {"hidden_channels": 64}, {"num_layers": 2, "dropout": 0.3}, {"num_layers": 5}],
+    {**_SKIP, "patchy": _PATCHY},
+    epochs=30,
+)
+# For graphs whose nodes have integer codes.
+MOLECULES = Recipe(
+    {
+        "hidden_channels": 64,
+        "num_layers": 4,
+        "block": "post_norm",
+        "head": "linear",
+        "pool": ["sum", "mean", "max"],
+        "dropout": 0.0,
+        **_MUON,
+    },
+    [{}, {"dropout": 0.2}, {"num_layers": 2}, {"hidden_channels": 128}],
+    {**_SKIP, "patchy": _PATCHY},
+    epochs=60,
+)
+MANY_MOLECULES = Recipe(
+    {
+        "hidden_channels": 64,
+        "num_layers": 6,
+        "block": "pre_norm",
+        "norm": "layer",
+        "head": "additive",
+        "pool": ["sum", "mean"],
+        "dropout": 0.0,
+        **_MUON,
+        "schedule": "linear",
+    },
+    [{}, {"dropout": 0.1}, {"num_layers": 3}, {"hidden_channels": 128}],
+    {
+        **_SKIP,
+        "role": {"skip": True, "role_channels": 20},
+        "patchy": {**_PATCHY, "slot_dropout": 0.0},
+    },
+    epochs=60,
+    batch_size=128,
+)
+# A class is seldom a sum of parts.
+_FOR_CLASSES = {
     "num_layers": 4,
-    "feed_forward": True,
+    "head": "mlp",
     "pool": ["sum", "mean", "max"],
-    "dropout": 0.0,
-    "optimizer": "muon",
-    "lr": 0.01,
-    "weight_decay": 0.05,
+    "dropout": 0.1,
+    "schedule": "cosine",
 }
-_MOLECULE_GRID: Grid = [{}, {"dropout": 0.2}, {"num_layers": 2}, {"hidden_channels": 128}]
-_MOLECULE_PATCHY = {"neighbors": True, "normalize": True, "root_weight": True, "slot_dropout": 0.15}
-_RECIPES: dict[str, tuple[dict[str, Any], Grid, dict[str, Any]]] = {
-    "graphs": (_GRAPH_STACK, _GRAPH_GRID, _GRAPH_PATCHY),
-    "molecules": (_MOLECULE_STACK, _MOLECULE_GRID, _MOLECULE_PATCHY),
-    "nodes": (_NODE_STACK, _NODE_GRID, _NODE_PATCHY),
-}
-# Word counts and other wide features say the same thing many times, and bear heavy dropout.
-_WIDE_FEATURES, _WIDE_DROPOUT = 256, 0.8
-_PSCN_GRID = [
-    {"optimizer": "rmsprop", "lr": lr, "edges": edges, "hidden_channels": 128}
-    for edges in (True, False)
-    for lr in (1e-3, 3e-4)
-]
+
+NODES = Recipe(
+    {"hidden_channels": 64, "num_layers": 2, "norm": None, "residual": False, "l2": 3.0},
+    [{}, {"l2": 1.0}, {"l2": 6.0}, {"l2": 0.1, "dropout": 0.5, "residual": True}],
+    {"patchy": {"neighbors": True, "normalize": True, "slot_dropout": 0.6}},
+    epochs=100,
+)
+# Where neighbors do not share their labels, smoothing is not enough.
+UNLIKE_NODES = Recipe(
+    {
+        "hidden_channels": 32,
+        "num_layers": 2,
+        "passes": 4,
+        "block": "pre_norm",
+        "norm": "layer",
+        "dropout": 0.25,
+        **_MUON,
+    },
+    [{}, {"passes": 1}, {"passes": 8}, {"hidden_channels": 64, "dropout": 0.5}],
+    {**_SKIP, "patchy": _PATCHY},
+    epochs=200,
+)
 
 
-def _network_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if key not in _TRANSFORM_KEYS}
-
-
-def _fields(options: Mapping[str, Any], **defaults: Any) -> PatchySAN:
-    return PatchySAN(**(defaults | {key: options[key] for key in _TRANSFORM_KEYS & options.keys()}))
-
-
-def _check_codes(context: Context) -> None:
-    for key, counts in (("x", context.node_categories), ("edge_attr", context.edge_categories)):
-        if counts and max(counts) > MAX_CATEGORIES:
-            raise ValueError(
-                f"Integers in '{key}' are categories, but it holds {max(counts) - 1:,}, and the "
-                f"limit is {MAX_CATEGORIES:,}. If they are amounts, such as times, convert them "
-                f"with '.double()'. If they are categories, number them from 0."
-            )
-
-
-def _stack_options(context: Context, options: Mapping[str, Any]) -> dict[str, Any]:
-    arguments = {
-        "in_channels": context.in_channels,
-        "out_channels": context.out_channels,
-        "edge_dim": context.edge_dim,
-        **options,
-    }
-    _check_codes(context)
-    if context.node_categories:
-        arguments["node_encoder"] = CategoricalEncoder(
-            context.node_categories, options["hidden_channels"]
-        )
-    if context.edge_categories and arguments["edge_dim"]:
-        arguments["edge_encoder"] = CategoricalEncoder(context.edge_categories, _EDGE_CHANNELS)
-        arguments["edge_dim"] = _EDGE_CHANNELS
+def recipe_for(context: Context) -> Recipe:
     if context.on_nodes:
-        if arguments.setdefault("pool", None) is not None:
-            raise ValueError("A task on nodes takes no 'pool'")
-        arguments.setdefault(
-            "input_dropout", _WIDE_DROPOUT * (context.in_channels >= _WIDE_FEATURES)
-        )
-    return arguments
-
-
-def _baseline(layer: str, context: Context, **options: Any) -> Module:
-    unused = {} if BASELINES[layer].reads_edge_features else {"edge_dim": None}
-    if unused and options.get("edge_dim"):
-        raise ValueError(f"The model {layer!r} reads no edge features, so it takes no 'edge_dim'")
-    return Baseline(layer, **_stack_options(context, {**options, **unused}))
-
-
-def _walks(layer: str, context: Context, **options: Any) -> AddRandomWalkPE | None:
-    return AddRandomWalkPE(WALK_LENGTH) if BASELINES[layer].needs_walks else None
-
-
-class _RoleNet(RoleNet):
-    """Edge weights reach it as features, as they do the other networks, and may be negative."""
-
-    def forward(  # type: ignore[override]
-        self,
-        x: Tensor,
-        edge_index: Tensor,
-        patches: Patches | None = None,
-        edge_attr: Tensor | None = None,
-        batch: Tensor | None = None,
-        num_graphs: int | None = None,
-    ) -> Tensor:
-        return super().forward(x, edge_index, patches, edge_attr, batch, None, num_graphs)
-
-
-def _role(context: Context, **options: Any) -> Module:
-    network = {"k": _ROLE_K, "feed_forward": False, **options}
-    # At 0, the layers are told to ignore the edge features that they get.
-    if "edge_dim" in network and context.edge_dim:
-        network["edge_dim"] = network["edge_dim"] or 0
-    return _RoleNet(**_stack_options(context, network))
-
-
-def _role_fields(context: Context, **options: Any) -> PatchySAN:
-    """Only its roles are read, so it keeps one slot field for each graph, and searches nothing."""
-    k = options.get("k", _ROLE_K)
-    return PatchySAN(
-        k, width=1, labeling="degree", node_attrs=[], edge_attrs=[], exact=False, roles=True
-    )
-
-
-def _edge_dim(context: Context, options: Mapping[str, Any]) -> int | None:
-    """Where nothing tells nodes apart, only the edges inside the fields can."""
-    return options.get("edge_dim", context.edge_dim or (0 if context.constant_features else None))
-
-
-def _patchy(context: Context, **options: Any) -> Module:
-    network = {**_network_options(options), "edge_dim": _edge_dim(context, options)}
-    return PatchyNet(k=options.get("k", context.k), **_stack_options(context, network))
-
-
-def _patchy_fields(context: Context, **options: Any) -> PatchySAN:
-    return _fields(options, k=context.k, edges=_edge_dim(context, options) is not None)
-
-
-class _OneHotPSCN(PSCN):
-    """The paper's network has no encoders, so integer codes reach it one-hot."""
-
-    def __init__(self, context: Context, edges: bool = True, **options: Any) -> None:
-        _check_codes(context)
-        nodes, bonds = context.node_categories, context.edge_categories
-        edge_dim = (sum(bonds) if bonds else context.edge_dim or 0) if edges else None
-        super().__init__(
-            sum(nodes) if nodes else context.in_channels,
-            context.out_channels,
-            options.get("width", context.width),
-            options.get("k", context.k),
-            edge_dim,
-            **_network_options(options),
-        )
-        self.categories = nodes, bonds
-
-    def forward(
-        self, x: Tensor, edge_index: Any, patches: Patches, edge_attr: Any = None, batch: Any = None
-    ) -> Tensor:
-        x, edge_attr = (
-            one_hot(value, counts) if counts else value
-            for value, counts in zip((x, edge_attr), self.categories, strict=True)
-        )
-        return super().forward(x, edge_index, patches, edge_attr)
-
-
-def _pscn_fields(context: Context, **options: Any) -> PatchySAN:
-    use_attributes = not context.degree_features
-    return _fields(options, k=context.k, width=context.width, use_attributes=use_attributes)
-
-
-def check_level(name: str, on_nodes: bool) -> None:
-    if on_nodes and name in NEED_GRAPHS:
-        raise ValueError(f"The model {name!r} classifies whole graphs, but this task is on nodes")
-
-
-def _grid(name: str, kind: str, changes: Mapping[str, Any]) -> Grid:
-    check_level(name, kind == "nodes")
-    if name == "pscn":
-        return [{**setting, **changes} for setting in _PSCN_GRID]
-    stack, grid, patchy = _RECIPES[kind]
-    own = patchy if name == "patchy" else {}
-    settings = [{**stack, **own, **setting} for setting in grid]
-    # A penalty or an optimizer that is asked for replaces the recipe's way of regularizing.
-    if changes.get("optimizer") == "muon" or "weight_decay" in changes:
-        settings = [{**setting, "l2": None} for setting in settings]
-    elif changes.get("l2") is not None and "optimizer" in stack:
-        settings = [{**setting, "optimizer": "adam", "weight_decay": None} for setting in settings]
-    return [{**setting, **changes} for setting in settings]
-
-
-def _grid_for(name: str, changes: Mapping[str, Any], context: Context) -> Grid:
-    kind = "nodes" if context.on_nodes else "molecules" if context.node_categories else "graphs"
-    return _grid(name, kind, changes)
-
-
-def named_network(name: str, on_nodes: bool = False, **changes: Any) -> Candidate:
-    """`named_model` for one of `choices.NETWORKS`."""
-    build, transform = {
-        "role": (_role, _role_fields),
-        "patchy": (_patchy, _patchy_fields),
-        "pscn": (_OneHotPSCN, _pscn_fields),
-    }.get(check_choice("model", name, NETWORKS), (partial(_baseline, name), partial(_walks, name)))
-    grid = _grid(name, "nodes" if on_nodes else "graphs", changes)
-    grid_for = None if on_nodes else partial(_grid_for, name, changes)
-    return Candidate(build, grid, transform, grid_for, name)  # type: ignore[arg-type]
-
-
-def _from_channels(builder: Builder, context: Context) -> Module:
-    return builder(context.in_channels, context.out_channels)
-
-
-def as_candidate(model: str | Builder | Candidate, name: str = "model") -> Candidate:
-    if isinstance(model, str):
-        return named_network(model)
-    if isinstance(model, Candidate):
-        return model
-    if callable(model) and not isinstance(model, Module):
-        return Candidate(partial(_from_channels, model))
-    raise TypeError(
-        f"{name!r} must be the name of a network, a Candidate, or a function (in_channels, "
-        f"out_channels) that builds a fresh network; got '{type(model).__name__}'"
-    )
+        is_unlike = context.homophily is not None and context.homophily < _HOMOPHILOUS
+        return UNLIKE_NODES if is_unlike else NODES
+    if not context.node_categories:
+        if context.num_graphs < _FEW_GRAPHS:
+            return GRAPHS._replace(epochs=60)
+        is_sparse = context.mean_degree < _SPARSE_DEGREE and not context.degree_features
+        return SPARSE_GRAPHS if is_sparse else GRAPHS
+    if context.num_graphs < _MANY_GRAPHS:
+        return MOLECULES
+    if context.task == "regression":
+        return MANY_MOLECULES
+    return MANY_MOLECULES._replace(network=MANY_MOLECULES.network | _FOR_CLASSES, epochs=30)

@@ -1,0 +1,72 @@
+"""`role` and its baselines on the benchmarks that the field judges layers by."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from torch_geometric_patchy.evaluation import named_model
+from torch_geometric_patchy.evaluation.results import Results
+from torch_geometric_patchy.io import read_dataset
+
+from ..data import ROOT, cora, heterophilous
+from .common import chosen, print_tables, run
+
+ON_MOLECULES = ("role", "gine-rwse", "gcn", "cheb", "patchy")
+ON_NODES = ("role", "sage", "gcn", "cheb", "patchy")
+_SPLITS = 3
+
+
+class Row(NamedTuple):
+    """All models get the same `changes` to the default recipe, and the `options` of `compare`."""
+
+    data: Callable[[], Any]
+    models: Sequence[str]
+    options: Mapping[str, Any]
+    changes: Mapping[str, Any] = {}
+
+
+def zinc() -> Any:
+    return read_dataset("ZINC", ROOT)
+
+
+def _table(name: str) -> Callable[[], Any]:
+    return partial(read_dataset, ROOT / "molecules" / f"{name}.csv")
+
+
+def _first_splits(name: str) -> Any:
+    graph = heterophilous(name)
+    for key in ("train_mask", "val_mask", "test_mask"):
+        graph[key] = graph[key][:, :_SPLITS]
+    return graph
+
+
+ROWS = {
+    "ZINC": Row(zinc, ON_MOLECULES, {"parameters": 100_000, "epochs": 150, "repeats": 4}),
+    "Lipophilicity": Row(
+        _table("lipophilicity"), ON_MOLECULES, {"parameters": 81_000, "repeats": 5}
+    ),
+    "ESOL": Row(_table("esol"), ON_MOLECULES, {"parameters": 81_000, "repeats": 5}),
+    "Minesweeper": Row(
+        partial(_first_splits, "Minesweeper"),
+        ON_NODES,
+        {"metric": "roc_auc", "parameters": 14_000, "epochs": 400},
+        {"passes": 16},
+    ),
+    "Tolokers": Row(
+        partial(_first_splits, "Tolokers"),
+        ON_NODES,
+        {"metric": "roc_auc", "parameters": 28_000},
+        {"num_layers": 4, "passes": 1, "norm": "batch"},
+    ),
+    "Cora": Row(cora, ON_NODES, {"repeats": 10}),
+}
+
+
+def results_of(name: str) -> Results:
+    row = ROWS[name]
+    models = {model: named_model(model, **row.changes) for model in row.models}
+    return run(f"leaderboard/{name}", row.data, models, **row.options)
+
+
+if __name__ == "__main__":
+    print_tables({name: results_of(name) for name in chosen(ROWS)})
