@@ -10,7 +10,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.nn import GIN, global_add_pool
 from torch_geometric.utils import from_networkx
 
-from torch_geometric_patchy import PSCN, PatchyNet, PatchySAN
+from torch_geometric_patchy import PSCN, PatchyNet, PatchySAN, RoleNet
 from torch_geometric_patchy.evaluation import named_model
 from torch_geometric_patchy.evaluation.results import markdown_table
 
@@ -20,8 +20,10 @@ from .common import percent, run
 # A field this large holds any graph here whole.
 WHOLE = {"k": 200, "width": 1}
 MODELS = {
-    "patchy": named_model("patchy", ties="ordered"),
-    "patchy without the edge branch": named_model("patchy", edge_dim=None, ties="ordered"),
+    "role": named_model("role"),
+    "patchy": named_model("patchy"),
+    "patchy, ordered ties": named_model("patchy", ties="ordered"),
+    "patchy, ordered ties, no edge branch": named_model("patchy", edge_dim=None, ties="ordered"),
     "pscn, one field of k=200": named_model("pscn", **WHOLE),
     "gin": named_model("gin"),
 }
@@ -54,7 +56,9 @@ def _outputs(name: str, graphs: list[Data]) -> Tensor:
     if name == "gin":
         gin = GIN(1, 32, 3).double().eval()
         return torch.stack([global_add_pool(gin(b.x, b.edge_index), b.batch) for b in batches])
-    if name.startswith("pscn"):
+    if name == "role":
+        model, transform = RoleNet(1, 32, 3, 32, skip=True), PatchySAN(24, roles=True)
+    elif name.startswith("pscn"):
         model, transform = PSCN(1, 32, edge_dim=0, **WHOLE), PatchySAN(edges=True, **WHOLE)
     else:
         recipe = {key: value for key, value in MODELS[name].grid[0].items() if key != "l2"}

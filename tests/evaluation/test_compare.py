@@ -84,18 +84,18 @@ def test_every_model_learns_from_every_kind_of_data(features, targets, metric):
         elif features == "float":
             graph.x, graph.edge_attr = (torch.eye(2)[each] for each in codes)
         graphs.append(graph)
-    # With only two distinct graphs, a head that norms the batch takes many steps to settle.
-    models = {name: named_model(name, head="additive") for name in ("role", "patchy", *BASELINES)}
-    models = {name: models.get(name, name) if metric == "mae" else name for name in MODELS}
+    # With only two distinct graphs, a deep network of batch norms takes many steps to settle.
+    is_slow = (features, metric) == ("integer", "mae")
+    calm = {"head": "additive", "norm": "layer", "lr": 0.003}
+    models = {name: named_model(name, **calm) for name in ("role", "patchy", *BASELINES)}
+    models = {name: models.get(name, name) if is_slow else name for name in MODELS}
     models["pscn"] = named_model("pscn", lr=0.003, dropout=0.0)
-    results = quick(
-        graphs, models, splits=SPLIT, epochs=16 if features + metric == "integermae" else 4
-    )
+    results = quick(graphs, models, splits=SPLIT, epochs=10 if is_slow else 4)
     assert results["settings"]["metric"] == metric
     assert results["dataset"]["degree_features"] == (features == "none")
     scores = {name: scores["mean"] for name, scores in results["results"].items()}
     # The best constant has an MAE of 2.
-    assert max(scores.values()) < 1 if metric == "mae" else min(scores.values()) == 1, scores
+    assert max(scores.values()) < 1 if metric == "mae" else min(scores.values()) == 1, str(scores)
 
 
 def test_patchy_tells_regular_graphs_apart_and_gin_cannot():

@@ -69,6 +69,8 @@ def test_a_doubtful_first_line_is_never_guessed(tmp_path, first):
     [
         ("", "no nodes"),
         ("1 2\n3\n", "line 2 does not have two nodes"),
+        ("from\tto\nAnn Lee\t\nBo\tCy\n", "line 2 does not have two nodes"),
+        ("from\tto\nAnn Lee\nBo\tCy\n", "line 2 does not have two nodes"),
         ("1,2\n3,\n4,5\n", "line 2 does not have two nodes"),
         ("Ann Lee Bo\nBo Ann Lee\n", "line 1 has more than two nodes"),
         ("My network\nsource target\n1 2\n", "line 2 looks like a header"),
@@ -138,6 +140,10 @@ def weights_of(tmp_path, content, name="graph.txt", **options):
 )
 def test_what_stands_above_the_edges_loses_and_invents_none(tmp_path, text, header):
     assert edges_of(tmp_path, text, header=header) == NAMES
+
+
+def test_a_name_may_hold_a_number_sign(tmp_path):
+    assert edges_of(tmp_path, "from,to\nHall,Room # 5\n") == {("Hall", "Room # 5")}
 
 
 def test_a_quoted_name_may_have_line_breaks_and_comment_marks(tmp_path):

@@ -60,8 +60,13 @@ def split(line: str, separator: str, next_lines: Iterator[str] | None = None) ->
     """A quoted cell may go on in the `next_lines`."""
     weight = []
     if trailer := _TRAILER.search(line):
-        line, weight = line[: trailer.start()], _WEIGHT_IN_TRAILER.findall(trailer[1])
-    if separator == " " or (separator == "\t" and separator not in line.strip(" ").rstrip()):
+        before = line[: trailer.start()]
+        # Where spaces separate nothing, as in "Room # 5", they start no comment after a name.
+        if separator == " " or trailer[1][0] == "{" or is_number(before.split(separator)[-1]):
+            line, weight = before, _WEIGHT_IN_TRAILER.findall(trailer[1])
+    if separator == " " or (
+        separator == "\t" and all(map(is_number, line.split())) and " " in line
+    ):
         line, separator = line.expandtabs(1).strip(), " "
 
     def lines() -> Iterator[str]:
@@ -74,8 +79,8 @@ def split(line: str, separator: str, next_lines: Iterator[str] | None = None) ->
 
 
 def _spelling(cell: str) -> str:
-    """One spelling for each name: accents composed, and 7 where a data frame wrote 7.0."""
-    cell = unicodedata.normalize("NFC", cell.strip())
+    """One spelling for each name: composed accents, plain spaces, and 7 for a data frame's 7.0."""
+    cell = unicodedata.normalize("NFC", cell.strip()).replace("\N{NO-BREAK SPACE}", " ")
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
 
 
