@@ -27,7 +27,7 @@ from torch_geometric_patchy import (
     patch_index,
 )
 from torch_geometric_patchy.fields import builder
-from torch_geometric_patchy.fields.labeling import centrality
+from torch_geometric_patchy.fields.labeling import centrality, perron
 from torch_geometric_patchy.fields.runtime import rows
 from torch_geometric_patchy.fields.solver import pieces
 from torch_geometric_patchy.nn import CategoricalEncoder
@@ -82,6 +82,19 @@ def test_the_halves_of_a_barbell_tie_by_eigenvector(clique, bar):
         assert ranks[clique - 1] == 0 < ranks[0] == 2 < ranks[clique] < ranks[clique + 1]
         found.add(tuple(ranks))
     assert len(found) == 1
+
+
+@pytest.mark.parametrize("length", [60, 200])
+def test_tiny_eigenvector_scores_are_not_noise(length):
+    """Two like cliques, one with a longer tail, give eigenvalues that differ by under a percent."""
+    graph = nx.barbell_graph(4, length)
+    nx.add_path(graph, [0, "a", "b"])
+    graph.add_edge(length + 7, "c")
+    edges = from_nx(graph).edge_index.numpy()
+    scores = perron.perron_vector(len(graph), edges.T)
+    sums = np.bincount(edges[1], scores[edges[0]])
+    np.testing.assert_allclose(sums, scores.max() * scores, rtol=1e-6, atol=1e-24)
+    assert scores.min() < 1e-18
 
 
 def test_labeled_pairs_are_no_edge_attributes():
