@@ -152,7 +152,7 @@ class Stack(Module):
         out = convolve(self.convs[i], x)
         out = out + self.skips[i](x) if hasattr(self, "skips") else out
         if self.block == "pre_norm":
-            activation, linear, _ = self.feed_forwards[i]  # type: ignore[misc]
+            activation, linear, _ = self.feed_forwards[i].children()
             return linear(functional.dropout(activation(out), self.dropout, self.training))
         out = self.norms[i](out)
         return out.relu() if self.block == "plain" else self.feed_forwards[i](out)
