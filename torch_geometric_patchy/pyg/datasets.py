@@ -2,8 +2,6 @@
 
 import copy
 from collections.abc import Iterable
-from itertools import compress
-from operator import not_
 from typing import Any
 
 import numpy as np
@@ -40,10 +38,13 @@ def as_in_memory(graphs: Iterable[Data]) -> InMemoryDataset:
             return with_storage(graphs, storage, bounds or None)
         if len(graphs) > 1 and _keep_only(storage, bounds, torch.as_tensor(list(graphs.indices()))):
             return with_storage(graphs, storage, bounds)
-    listed = with_same_keys(graphs)
-    return with_storage(
-        InMemoryDataset(), *(InMemoryDataset.collate(listed) if listed else (None, None))
-    )
+    return collated(with_same_keys(graphs))
+
+
+def collated(graphs: list[Data]) -> InMemoryDataset:
+    """A dataset of what `with_same_keys` returned."""
+    parts = InMemoryDataset.collate(graphs) if graphs else (None, None)
+    return with_storage(InMemoryDataset(), *parts)
 
 
 def _keep_only(storage: Data, bounds: dict[str, Any], ids: Tensor) -> bool:
@@ -76,7 +77,8 @@ def with_same_keys(graphs: Iterable[Data]) -> list[Data]:
         return copies
     has_edges = [_has_edges(graph) for graph in copies]
     if any(has_edges) and not all(has_edges):
-        _fill_in_edges(copies[has_edges.index(True)], compress(copies, map(not_, has_edges)))
+        without_edges = [graph for graph in copies if not _has_edges(graph)]
+        _fill_in_edges(copies[has_edges.index(True)], without_edges)
     owners = {key: i for i, graph in enumerate(copies) for key in attributes(graph)}
     for i, graph in enumerate(copies):
         if "num_nodes" in owners:

@@ -15,7 +15,7 @@ from ..fields.runtime.arrays import Int64s
 from ..io.labeled import LabeledGraphs
 from ..patches import check_patches
 from ..patches.format import check_format, has_field_per_node
-from ..pyg.datasets import as_in_memory, with_same_keys
+from ..pyg.datasets import as_in_memory, collated, with_same_keys
 from ..pyg.internals import attributes, bounds_of, storage_of
 from .preprocessing import Preprocessing, degree_features, form_of, read_graph
 from .splits import Split
@@ -77,7 +77,7 @@ def read_problem(dataset: Data | Iterable[Data], kind: str | None, metric: str |
     task, targets = read_targets(_all_targets(graphs, rows), kind, metric, on_nodes)
     for graph, target in zip(graphs, targets.split(rows), strict=True):
         graph.y = target
-    return Problem(as_in_memory(graphs), task, targets, all(lacks_features))
+    return Problem(collated(graphs), task, targets, all(lacks_features))
 
 
 def _check_forms(graphs: list[Data]) -> None:
