@@ -15,6 +15,7 @@ from ..patches.depth import check_depth
 from ..patches.eager import is_eager
 from ..patches.format import Patches
 from ..patches.gather import widened
+from .dropout import cheap_dropout
 from .encoder import as_features, encoded_size
 
 _NORMS: dict[str, Callable[..., Module]] = {
@@ -135,10 +136,10 @@ class Stack(Module):
         added: Tensor | None = None,
     ) -> Tensor:
         x = as_features(_encode(self.node_encoder, x), "x")
-        x = self.lin(functional.dropout(x, self.input_dropout, self.training))
+        x = self.lin(cheap_dropout(x, self.input_dropout, self.training))
         x = x if added is None else x + added
         for i in list(range(len(self.convs))) * self.passes:
-            update = functional.dropout(self._update(i, x, convolve), self.dropout, self.training)
+            update = cheap_dropout(self._update(i, x, convolve), self.dropout, self.training)
             x = x + update if self.residual else update
         if not self.pools:
             return convolve(self.head, x) if self._ends_in_conv() else self.head(x)
@@ -153,7 +154,7 @@ class Stack(Module):
         out = out + self.skips[i](x) if hasattr(self, "skips") else out
         if self.block == "pre_norm":
             activation, linear, _ = self.feed_forwards[i].children()
-            return linear(functional.dropout(activation(out), self.dropout, self.training))
+            return linear(cheap_dropout(activation(out), self.dropout, self.training))
         out = self.norms[i](out)
         return out.relu() if self.block == "plain" else self.feed_forwards[i](out)
 
@@ -164,11 +165,11 @@ class Stack(Module):
         return torch.cat([part * scale for part, scale in zip(pooled, scales, strict=True)], 1)
 
     def _pool(self, x: Tensor, batch: Tensor, num_graphs: int | None, pool: str) -> Tensor:
-        pooled = scatter(x, batch, 0, num_graphs, pool)
-        if pool != "max" or self.training or not (x.requires_grad and is_eager(x)):
-            return pooled
-        # Gradients in eval mode explain. Symmetric nodes differ by rounding, and must share them.
-        top = pooled.detach()
+        if pool != "max" or not (x.requires_grad and is_eager(x)):
+            return scatter(x, batch, 0, num_graphs, pool)
+        # Symmetric nodes differ by rounding, and must share the gradient, which explanations show.
+        # On a CPU this is also several times faster than the gradient of `scatter`.
+        top = scatter(x.detach(), batch, 0, num_graphs, pool)
         ties = (x >= (top - _ROUNDING * (1 + top.abs())).index_select(0, batch)).to(x.dtype)
         total, count = (scatter(part, batch, 0, len(top)) for part in (x * ties, ties))
         return top + (total - total.detach()) / count.clamp(min=1)
