@@ -41,7 +41,14 @@ def _first_splits(name: str) -> Any:
 
 
 ROWS = {
-    "ZINC": Row(zinc, ON_MOLECULES, {"parameters": 100_000, "epochs": 150, "repeats": 4}),
+    "ZINC": Row(zinc, ON_MOLECULES, {"parameters": 100_000, "epochs": 100, "repeats": 4}),
+    "Peptides-func": Row(
+        _table("peptides-func"),
+        ("role", "gcn"),
+        {"metric": "average_precision", "epochs": 100},
+        {"num_layers": 2, "block": "plain", "norm": "batch", "head": "wide"},
+    ),
+    "HIV": Row(_table("hiv"), ON_MOLECULES, {"parameters": 100_000, "epochs": 12, "repeats": 3}),
     "Lipophilicity": Row(
         _table("lipophilicity"), ON_MOLECULES, {"parameters": 81_000, "repeats": 5}
     ),

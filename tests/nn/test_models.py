@@ -27,6 +27,7 @@ MODELS = [
     (None, lambda: RoleNet(1, 8, 2, 3, 5)),
     (None, lambda: RoleNet(1, 8, 2, 3, 5, block="pre_norm", skip=True, head="additive", passes=2)),
     (None, lambda: RoleNet(-1, 8, 2, 3, 5, 1, pool=["mean", "max"], norm="layer", dropout=0.1)),
+    (None, lambda: RoleNet(1, 8, 2, 3, 5, block="plain", pool=["sum", "max"], head="wide")),
     (14, lambda: PSCN(1, 3, 14, 5)),
     (14, lambda: PSCN(-1, 3, 14, 5, edge_dim=1)),
     (1, lambda: PSCN(1, 3, 1, 5, edge_dim=0)),

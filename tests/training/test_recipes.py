@@ -122,3 +122,11 @@ def test_the_linear_schedule_ends_at_zero_and_scores_the_last_weights():
     last = model.weight.clone()
     with optimization.averaged_weights():
         assert model.weight.equal(last)
+
+
+def test_no_grid_has_a_setting_twice():
+    found = [recipe for recipe in vars(recipes).values() if isinstance(recipe, recipes.Recipe)]
+    assert found
+    for recipe in found:
+        settings = [recipe.network | changes for changes in recipe.grid]
+        assert all(settings.count(setting) == 1 for setting in settings)

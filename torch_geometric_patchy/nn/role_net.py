@@ -47,8 +47,9 @@ class RoleNet(Stack):
         skip (bool, optional): Whether to add a linear map of each layer's input to its output, so
             that a node weighs its own features apart from its neighbors'. (default: :obj:`False`)
         head (str, optional): What follows the pool. :obj:`"linear"` is a norm and a linear map, and
-            :obj:`"mlp"` adds a hidden layer. :obj:`"additive"` norms each node, and is linear from
-            there on, so that no graph's output depends on its batch. (default: :obj:`"linear"`)
+            :obj:`"mlp"` adds a hidden layer. :obj:`"wide"` adds two of 512 units, with dropout.
+            :obj:`"additive"` norms each node, and is linear from there on, so that no graph's
+            output depends on its batch. (default: :obj:`"linear"`)
         passes (int, optional): How often to run all the blocks, with the same weights. It lets a
             network reach farther without more to overfit. (default: :obj:`1`)
         role_channels (int, optional): As in :class:`RoleConv`. (default: :obj:`32`)

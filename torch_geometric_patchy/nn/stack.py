@@ -5,7 +5,7 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn import GELU, Dropout, Identity, Module, ModuleList, ReLU, Sequential, functional
+from torch.nn import GELU, Identity, Module, ModuleList, Sequential, functional
 from torch_geometric.nn import BatchNorm, Linear
 from torch_geometric.nn.inits import reset
 from torch_geometric.utils import scatter
@@ -17,13 +17,14 @@ from ..patches.format import Patches
 from ..patches.gather import widened
 from .dropout import cheap_dropout
 from .encoder import as_features, encoded_size
+from .heads import HEADS, new_head
 
 _NORMS: dict[str, Callable[..., Module]] = {
     "batch": partial(BatchNorm, allow_single_element=True),
     "layer": torch.nn.LayerNorm,
 }
-BLOCKS, HEADS = ("plain", "post_norm", "pre_norm"), ("mlp", "linear", "additive")
-_HEAD_DROPOUT, _ROUNDING = 0.2, 1e-5
+BLOCKS = ("plain", "post_norm", "pre_norm")
+_ROUNDING = 1e-5
 # Without a norm, these keep an additive head's inputs small, and its sum the size of its mean.
 _ADDITIVE_SCALE, _TYPICAL_NODES = 0.3, 24
 
@@ -95,23 +96,19 @@ class Stack(Module):
         if self._ends_in_conv():
             self.head: Module = new_conv(out_channels)
         elif self.pools:
-            self.head = self._new_head(head, len(self.pools) * width, width, out_channels, new_norm)
+            norm_of_pools = partial(self._norm_of_pools, new_norm, head == "wide")
+            self.head = new_head(head, len(self.pools) * width, width, out_channels, norm_of_pools)
         else:
             self.head = Sequential(new_norm(width), Linear(width, out_channels))
 
-    def _new_head(
-        self, kind: str, pooled: int, width: int, out_channels: int, new_norm: Callable[..., Module]
+    def _norm_of_pools(
+        self, new_norm: Callable[..., Module], is_wide: bool, channels: int
     ) -> Module:
-        if kind == "additive":
-            return Linear(pooled, out_channels)
         if self.block == "pre_norm":
             new_norm = _NORMS["batch"]  # Graphs differ little in their pools, until it is centered.
         # A maximum can be the same in all graphs, and a norm would then magnify mere drift.
-        norm = new_norm(pooled, eps=1e-2 if self.block != "plain" and "max" in self.pools else 1e-5)
-        if kind == "linear":
-            return Sequential(norm, Linear(pooled, out_channels))
-        hidden = Linear(pooled, 2 * width), ReLU(), Dropout(_HEAD_DROPOUT)
-        return Sequential(norm, *hidden, Linear(2 * width, out_channels))
+        has_drift = "max" in self.pools and (is_wide or self.block != "plain")
+        return new_norm(channels, eps=1e-2 if has_drift else 1e-5)
 
     def _ends_in_conv(self) -> bool:
         return not self.pools and self.block != "pre_norm"

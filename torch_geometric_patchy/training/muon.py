@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import Embedding, Module
 
+from ..nn.heads import WideHead
+
 # A quintic that drives singular values to about 1 in five rounds (Jordan et al., 2024).
 _COEFFICIENTS, _ROUNDS, _MOMENTUM = (3.4445, -4.7750, 2.0315), 5, 0.95
 _ADAM_UPDATE_SIZE = 0.2
@@ -20,16 +22,23 @@ class Muon(torch.optim.AdamW):
     works on them one at a time and in bfloat16, which many processors emulate, so on a CPU it can
     cost as much as the rest of a step. This one takes all of a shape at once, in float32.
     Embeddings and narrow matrices, such as most output layers, count as other parameters.
+    A wide head takes AdamW's steps at half the rate, since Muon's would cost several times its own.
     """
 
     def __init__(self, model: Module, lr: float = 0.01, weight_decay: float = 0.05) -> None:
         embeddings = {id(part.weight) for part in model.modules() if isinstance(part, Embedding)}
+        heads = [part for part in model.modules() if isinstance(part, WideHead)]
+        in_heads = {id(weight) for head in heads for weight in head.parameters()}
         matrices: list[Tensor] = []
         others: list[Tensor] = []
+        of_heads: list[Tensor] = []
         for weight in filter(lambda weight: weight.requires_grad, model.parameters()):
-            is_wide = weight.dim() == 2 and min(weight.shape) >= _NARROWEST_MATRIX
-            (matrices if is_wide and id(weight) not in embeddings else others).append(weight)
+            is_matrix = weight.dim() == 2 and min(weight.shape) >= _NARROWEST_MATRIX
+            group = matrices if is_matrix and id(weight) not in embeddings else others
+            (of_heads if is_matrix and id(weight) in in_heads else group).append(weight)
         groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0}]
+        if of_heads:
+            groups.append({"params": of_heads, "lr": lr / 2})
         super().__init__(groups, lr, weight_decay=weight_decay, fused=True)
 
     def step(self, closure: Any = None) -> Any:

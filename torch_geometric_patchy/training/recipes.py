@@ -83,13 +83,18 @@ MANY_MOLECULES = Recipe(
     batch_size=128,
 )
 # A class is seldom a sum of parts.
-_FOR_CLASSES = {
-    "num_layers": 4,
-    "head": "mlp",
-    "pool": ["sum", "mean", "max"],
-    "dropout": 0.1,
-    "schedule": "cosine",
-}
+MANY_MOLECULES_FOR_CLASSES = MANY_MOLECULES._replace(
+    network={
+        **MANY_MOLECULES.network,
+        "num_layers": 4,
+        "head": "mlp",
+        "pool": ["sum", "mean", "max"],
+        "dropout": 0.1,
+        "schedule": "cosine",
+    },
+    grid=[{}, {"dropout": 0.3}, {"head": "wide"}, {"hidden_channels": 128}],
+    epochs=30,
+)
 
 NODES = Recipe(
     {"hidden_channels": 64, "num_layers": 2, "norm": None, "residual": False, "l2": 3.0},
@@ -127,4 +132,4 @@ def recipe_for(context: Context) -> Recipe:
         return MOLECULES
     if context.task == "regression":
         return MANY_MOLECULES
-    return MANY_MOLECULES._replace(network=MANY_MOLECULES.network | _FOR_CLASSES, epochs=30)
+    return MANY_MOLECULES_FOR_CLASSES
