@@ -48,7 +48,12 @@ ROWS = {
         {"metric": "average_precision", "epochs": 100},
         {"num_layers": 2, "block": "plain", "norm": "batch", "head": "wide"},
     ),
-    "HIV": Row(_table("hiv"), ON_MOLECULES, {"parameters": 100_000, "epochs": 12, "repeats": 3}),
+    "HIV": Row(
+        _table("hiv"),
+        ON_MOLECULES,
+        {"parameters": 435_000, "epochs": 12, "repeats": 3},
+        {"head": "wide"},
+    ),
     "Lipophilicity": Row(
         _table("lipophilicity"), ON_MOLECULES, {"parameters": 81_000, "repeats": 5}
     ),
