@@ -1,5 +1,6 @@
 import copy
 import json
+import statistics
 from typing import ClassVar
 
 import networkx as nx
@@ -10,7 +11,7 @@ from graphs import featured, from_nx
 from sklearn.metrics import roc_auc_score
 from torch_geometric.nn import ChebConv, GCNConv, GINConv, SAGEConv, global_mean_pool
 
-from torch_geometric_patchy import PatchySAN, compare
+from torch_geometric_patchy import PatchySAN, compare, fit
 from torch_geometric_patchy.choices import MODELS
 from torch_geometric_patchy.choices.models import BASELINES
 from torch_geometric_patchy.evaluation import Candidate, format_table, named_model
@@ -170,6 +171,25 @@ def test_optimistic_takes_the_epoch_that_is_best_on_the_mean_of_the_test_folds()
     assert (best["epoch"], best["folds"]) == (3, [0.8, 0.7])
     assert (best["mean"], best["std"]) == pytest.approx((0.75, 0.05))
     assert summarize(runs, [{}], -1)["optimistic"]["epoch"] == 1
+
+
+def test_a_regression_reports_the_median_error_of_the_known_test_targets(graphs):
+    assert "median_error" not in quick(graphs, ["mlp"])["results"]["mlp"]
+    amounts = np.random.default_rng(0).standard_cauchy((len(graphs), 2))
+    amounts[50:52, 0] = np.nan
+    graphs = [
+        copy.copy(graph).update({"y": torch.tensor(row).unsqueeze(0)})
+        for graph, row in zip(graphs, amounts, strict=True)
+    ]
+    predicted = fit(graphs, "mlp", splits=SPLIT, epochs=1, progress=False).predict(graphs[50:])
+    errors = np.abs(np.asarray(predicted) - amounts[50:]).ravel()
+    results = quick(graphs, ["mlp", "wl-svm"], splits=SPLIT)["results"]
+    assert results["mlp"]["median_error"] == pytest.approx(
+        statistics.median(errors[~np.isnan(errors)]), rel=1e-4
+    )
+    assert 0 < results["wl-svm"]["median_error"] < results["wl-svm"]["mean"]
+    unscored = quick(graphs, ["mlp"], splits=SPLIT, score_test=False)
+    assert "median_error" not in unscored["results"]["mlp"]
 
 
 def test_scaling_and_width_come_from_training_graphs():

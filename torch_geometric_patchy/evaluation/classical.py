@@ -176,4 +176,5 @@ def _fit(
         task.score(validation, y[split.validation]),
         task.score(test, y[split.test]) if score_test else None,
         int(parameters),
+        median_error=task.median_error(test, y[split.test]) if score_test else None,
     )

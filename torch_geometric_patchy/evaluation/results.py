@@ -36,6 +36,8 @@ def summarize(runs: list[list[list[Run]]], grid: list[dict[str, Any]], sign: int
         "cpu_seconds": sum(run["cpu_seconds"] for run in every_run),
     }
     summary["std"] = deviation(summary)
+    if kept[0][0]["median_error"] is not None:
+        summary["median_error"] = float(np.mean([_mean(each, "median_error") for each in kept]))
     if kept[0][0]["test_by_epoch"]:
         curves = np.array([[run["test_by_epoch"] for run in repeats] for repeats in kept])
         epoch = int(np.argmax(sign * curves.mean((0, 1))))

@@ -47,6 +47,15 @@ class Scores(NamedTuple):
     parameters: int
     epoch: int | None = None
     test_by_epoch: list[float] | None = None
+    median_error: float | None = None
+
+
+class _Evaluation(NamedTuple):
+    """`score` and `median_error` are in the units of `y`."""
+
+    score: float
+    loss: float
+    median_error: float | None
 
 
 class Share(NamedTuple):
@@ -145,12 +154,12 @@ def train(
                 optimization.step(setup.loss(batch, rows, shared))
             with optimization.averaged_weights():
                 setup.refresh_batch_norms(batch for batch, _ in examples.training(record.epoch))
-                score, loss = _evaluate(setup, validation)
+                score, loss, _ = _evaluate(setup, validation)
                 if (task.sign * score, -loss) > record.best:
                     record.best, record.best_epoch = (task.sign * score, -loss), record.epoch
                     record.best_state = copy.deepcopy(model.state_dict())
                 if budget.optimistic:
-                    record.test_by_epoch.append(_evaluate(setup, test)[0])
+                    record.test_by_epoch.append(_evaluate(setup, test).score)
             is_due = time.monotonic() > saved_at + _SECONDS_BETWEEN_CHECKPOINTS
             if checkpoint and is_first and (is_due or record.epoch == budget.epochs):
                 _save(checkpoint, setup, optimization, budget, record)
@@ -159,25 +168,26 @@ def train(
             bar.set_postfix_str(f"validation {task.metric} {score:.4g}, best {best:.4g}", False)
             bar.update()
     model.load_state_dict(record.best_state)
+    tested = _evaluate(setup, test) if test else None
     return Scores(
         validation=task.sign * record.best[0],
-        test=_evaluate(setup, test)[0] if test else None,
+        test=tested.score if tested else None,
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         epoch=record.best_epoch,
         test_by_epoch=record.test_by_epoch or None,
+        median_error=tested.median_error if tested else None,
     )
 
 
 @torch.no_grad()
-def _evaluate(setup: Setup, batches: list[tuple[Data, Rows]]) -> tuple[float, float]:
-    """The score, in the units of `y`, and the loss."""
+def _evaluate(setup: Setup, batches: list[tuple[Data, Rows]]) -> _Evaluation:
     setup.model.eval()
     out = torch.cat([setup.run(batch)[rows] for batch, rows in batches])
     out, y = setup.in_units(out), torch.cat([batch.y[rows] for batch, rows in batches]).cpu()
     loss = setup.task.loss(out, y).item()
     if not math.isfinite(loss):
         raise FloatingPointError("Training diverged: the loss is not finite")
-    return setup.task.score(out, y), loss
+    return _Evaluation(setup.task.score(out, y), loss, setup.task.median_error(out, y))
 
 
 def _save(

@@ -101,6 +101,10 @@ class Task:
         ]
         return float(sum(areas) / len(areas))
 
+    def median_error(self, out: Tensor, y: Tensor) -> float | None:
+        """Of a regression. A few outliers can make up much of a mean error."""
+        return float(np.nanmedian((out - y).abs())) if self.kind == "regression" else None
+
 
 def as_targets(y: Any) -> Tensor | Names:
     """A graph's `y` as numbers, or as a list of text. Blank text and None are no label."""
