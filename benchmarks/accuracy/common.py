@@ -86,8 +86,14 @@ def print_tables(found: dict[str, Results], ours: str = "role") -> None:
         gap = scores["differences"].get(ours)
         return _spread(-gap["mean"], gap["stderr"], scale, digits, "+") if gap else ""
 
+    def median(scores: dict[str, Any], scale: int, digits: int) -> str:
+        return (
+            _spread(scores["median_error"], None, scale, digits) if "median_error" in scores else ""
+        )
+
     for title, cell in (
         ("score", score),
+        ("median error", median),
         (f"{ours} minus", behind),
         ("CPU seconds", lambda scores, *_: f"{cpu_seconds(scores):,.0f}"),
     ):
@@ -101,4 +107,5 @@ def print_tables(found: dict[str, Results], ours: str = "role") -> None:
             for model in models
         }
         filled = {model: cells for model, cells in columns.items() if any(cells)}
-        print(markdown_table({title: list(found), **filled}), end="\n\n")
+        if filled:
+            print(markdown_table({title: list(found), **filled}), end="\n\n")

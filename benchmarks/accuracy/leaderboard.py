@@ -14,15 +14,23 @@ from .common import chosen, print_tables, run
 ON_MOLECULES = ("role", "gine-rwse", "gcn", "cheb", "patchy")
 ON_NODES = ("role", "sage", "gcn", "cheb", "patchy")
 _SPLITS = 3
+# What `zinc_tuning` finds for the baselines, where it gains more than 0.01.
+_POST_NORM = {"block": "post_norm", "norm": "batch"}
+_TUNED_ON_ZINC: dict[str, dict[str, Any]] = {
+    "gcn": _POST_NORM,
+    "cheb": _POST_NORM,
+    "patchy": {"lr": 0.02},
+}
 
 
 class Row(NamedTuple):
-    """All models get the same `changes` to the default recipe, and the `options` of `compare`."""
+    """All models get the `options` of `compare`, the `changes` to the recipe, and their `own`."""
 
     data: Callable[[], Any]
     models: Sequence[str]
     options: Mapping[str, Any]
     changes: Mapping[str, Any] = {}
+    own: Mapping[str, Mapping[str, Any]] = {}
 
 
 def zinc() -> Any:
@@ -41,7 +49,12 @@ def _first_splits(name: str) -> Any:
 
 
 ROWS = {
-    "ZINC": Row(zinc, ON_MOLECULES, {"parameters": 100_000, "epochs": 100, "repeats": 4}),
+    "ZINC": Row(
+        zinc,
+        ON_MOLECULES,
+        {"parameters": 100_000, "epochs": 100, "repeats": 4},
+        own=_TUNED_ON_ZINC,
+    ),
     "Peptides-func": Row(
         _table("peptides-func"),
         ("role", "gcn"),
@@ -76,7 +89,10 @@ ROWS = {
 
 def results_of(name: str) -> Results:
     row = ROWS[name]
-    models = {model: named_model(model, **row.changes) for model in row.models}
+    models = {
+        model: named_model(model, **{**row.changes, **row.own.get(model, {})})
+        for model in row.models
+    }
     return run(f"leaderboard/{name}", row.data, models, **row.options)
 
 
