@@ -1,9 +1,12 @@
 """What each option changes, by cross-validation inside the design data."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from torch_geometric_patchy.evaluation import named_model
+from torch_geometric_patchy.evaluation import Candidate
 from torch_geometric_patchy.evaluation.results import markdown_table
+from torch_geometric_patchy.training.networks import named_network
 
 from .common import chosen, design_data, run
 
@@ -33,11 +36,18 @@ CHANGES = {
     ],
     **dict.fromkeys(["gcn", "cheb", "gin", "mlp"], BASELINE_PENALTIES),
 }
+SHARED: dict[str, dict[str, Any]] = {"patchy": {"ties": "ordered"}, "gcn": {"skip": False}}
+
+
+def changed(model: str, change: dict[str, Any]) -> Candidate:
+    """The first recipe for graphs on all data, since the others have no `l2` to change."""
+    return replace(named_network(model, **SHARED.get(model, {}), **change), grid_for=None)
+
 
 if __name__ == "__main__":
     models = {
-        ", ".join([model, *(f"{key}={value!r}" for key, value in change.items())]): named_model(
-            model, **change
+        ", ".join([model, *(f"{key}={value!r}" for key, value in change.items())]): changed(
+            model, change
         )
         for model, changes in CHANGES.items()
         for change in changes
