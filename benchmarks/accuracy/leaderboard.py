@@ -48,12 +48,23 @@ def _first_splits(name: str) -> Any:
     return graph
 
 
+_LARGE_ZINC = Row(
+    zinc,
+    ("role",),
+    {"parameters": 500_000, "epochs": 220, "repeats": 2},
+    {"num_layers": 8, "weight_decay": 0.03, "matmul_precision": "medium"},
+    {"role": {"role_channels": 32}},
+)
 ROWS = {
     "ZINC": Row(
         zinc,
         ON_MOLECULES,
         {"parameters": 100_000, "epochs": 100, "repeats": 4},
         own=_TUNED_ON_ZINC,
+    ),
+    "ZINC-500k": _LARGE_ZINC,
+    "ZINC-500k-baseline": _LARGE_ZINC._replace(
+        models=("gine-rwse",), options={**_LARGE_ZINC.options, "repeats": 1}
     ),
     "Peptides-func": Row(
         _table("peptides-func"),

@@ -8,10 +8,11 @@ import pytest
 import torch
 from graphs import featured, from_nx
 from torch.nn import functional
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data
+from torch_geometric.nn import global_add_pool
 
-from torch_geometric_patchy import PatchyLoader, PatchySAN, RoleNet, compare
-from torch_geometric_patchy.evaluation import named_model
+from torch_geometric_patchy import PatchyLoader, PatchySAN, RoleNet, compare, fit
+from torch_geometric_patchy.evaluation import Candidate, named_model
 from torch_geometric_patchy.training import recipes
 from torch_geometric_patchy.training.context import context_of
 from torch_geometric_patchy.training.optimization import Optimization
@@ -122,6 +123,26 @@ def test_the_linear_schedule_ends_at_zero_and_scores_the_last_weights():
     last = model.weight.clone()
     with optimization.averaged_weights():
         assert model.weight.equal(last)
+
+
+def test_a_lower_precision_holds_in_the_training_steps_alone():
+    seen = set()
+
+    class Spy(torch.nn.Linear):
+        def forward(self, x, batch):
+            seen.add((torch.is_grad_enabled(), torch.get_float32_matmul_precision()))
+            return global_add_pool(super().forward(x), batch)
+
+    graphs = [
+        Data(torch.rand(2, 3), torch.tensor([[0, 1], [1, 0]]), y=torch.tensor([i % 2]))
+        for i in range(20)
+    ]
+    recipe = Candidate(lambda context: Spy(3, 2), [{"matmul_precision": "medium"}])
+    fit(graphs, recipe, epochs=2, progress=False)
+    assert seen == {(True, "medium"), (False, "highest")}
+    assert torch.get_float32_matmul_precision() == "highest"
+    with pytest.raises(ValueError, match="matmul_precision"):
+        compare(graphs, {"gcn": named_model("gcn", matmul_precision="low")}, folds=2)
 
 
 def test_no_grid_has_a_setting_twice():

@@ -37,7 +37,8 @@ class Candidate:
     Attributes:
         build: Called as `build(context, **setting)` to make a fresh network.
         grid: The settings, of which the first is the default. The keys "optimizer" ("adam", "muon"
-            or "rmsprop"), "lr", "weight_decay", "l2" and "schedule" go to the optimizer instead.
+            or "rmsprop"), "lr", "weight_decay", "l2", "schedule" and "matmul_precision" go to the
+            optimizer instead.
         transform: Called like `build`, to make a transform for the graphs. Without it, a network
             that takes `patches` gets the stored fields, or those of `PatchySAN(k, edges=True)`.
             One with a `RoleConv` gets roles, at that layer's `k`.

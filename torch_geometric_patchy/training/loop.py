@@ -150,8 +150,9 @@ def train(
         while record.epoch < budget.epochs:
             record.epoch += 1
             model.train()
-            for batch, rows in examples.training(record.epoch, share):
-                optimization.step(setup.loss(batch, rows, shared))
+            with optimization.training():
+                for batch, rows in examples.training(record.epoch, share):
+                    optimization.step(setup.loss(batch, rows, shared))
             with optimization.averaged_weights():
                 setup.refresh_batch_norms(batch for batch, _ in examples.training(record.epoch))
                 score, loss, _ = _evaluate(setup, validation)

@@ -14,10 +14,11 @@ from torch.optim.lr_scheduler import LambdaLR
 from ..arguments import check_choice
 from .muon import Muon
 
-OPTIMIZER_KEYS = ("optimizer", "lr", "weight_decay", "l2", "schedule")
+OPTIMIZER_KEYS = ("optimizer", "lr", "weight_decay", "l2", "schedule", "matmul_precision")
 _WEIGHT_DECAY = 0.01
 _WARM_UP_SHARE, _FINAL_RATE, _AVERAGED_SHARE = 0.1, 0.3, 0.2
 _LINEAR_WARM_UP_SHARE = 0.03
+_PRECISIONS = ("highest", "high", "medium")
 
 
 class Optimization:
@@ -28,6 +29,7 @@ class Optimization:
     batch's loss. A framework that steps `optimizer` and `scheduler` itself keeps the average too.
 
     With `schedule="linear"` the rate falls to zero, which leaves no noise to average away.
+    `matmul_precision` is a value for `torch.set_float32_matmul_precision`, and holds in `training`.
     """
 
     def __init__(
@@ -40,7 +42,11 @@ class Optimization:
         weight_decay: float | None = None,
         l2: float | None = None,
         schedule: str = "cosine",
+        matmul_precision: str | None = None,
     ) -> None:
+        if matmul_precision is not None:
+            check_choice("matmul_precision", matmul_precision, _PRECISIONS, also="None")
+        self._matmul_precision = matmul_precision
         is_plain = check_choice("optimizer", optimizer, ("adam", "muon", "rmsprop")) == "rmsprop"
         if optimizer == "muon" and l2 is not None:
             raise ValueError("Muon takes 'weight_decay', not 'l2'")
@@ -77,6 +83,19 @@ class Optimization:
         self._step_of_average = -1
         if self._averaged:
             self.optimizer.register_step_post_hook(self._update_average)
+
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """Goes around the steps alone, so that a model is scored as it will later predict."""
+        if self._matmul_precision is None:
+            yield
+            return
+        outside = torch.get_float32_matmul_precision()
+        torch.set_float32_matmul_precision(self._matmul_precision)
+        try:
+            yield
+        finally:
+            torch.set_float32_matmul_precision(outside)
 
     def step(self, loss: Tensor) -> None:
         self.optimizer.zero_grad()
