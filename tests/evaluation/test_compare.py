@@ -91,7 +91,7 @@ def test_every_model_learns_from_every_kind_of_data(features, targets, metric):
     models = {name: named_model(name, **calm) for name in ("role", "patchy", *BASELINES)}
     models = {name: models.get(name, name) if is_slow else name for name in MODELS}
     models["pscn"] = named_model("pscn", lr=0.003, dropout=0.0)
-    results = quick(graphs, models, splits=SPLIT, epochs=10 if is_slow else 4)
+    results = quick(graphs, models, splits=SPLIT, epochs=10 if features == "integer" else 4)
     assert results["settings"]["metric"] == metric
     assert results["dataset"]["degree_features"] == (features == "none")
     scores = {name: scores["mean"] for name, scores in results["results"].items()}
