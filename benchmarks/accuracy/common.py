@@ -24,6 +24,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", help="the data sets or rows (default: all)")
     parser.add_argument("--stored", action="store_true", help="print results/, and run nothing")
     parser.add_argument("--jobs", type=int, help="runs at once (default: one per core)")
+    parser.add_argument("--device", default="cpu", help="where to train (default: cpu)")
     return parser.parse_args()
 
 
@@ -42,8 +43,8 @@ def run(name: str, dataset: Callable[[], Any], models: Any, **options: Any) -> R
     """
     file = RESULTS / f"{name}.json"
     if not _arguments().stored:
-        resume, jobs = RESULTS / "runs.folds", _arguments().jobs
-        write_json(compare(dataset(), models, resume=resume, jobs=jobs, **options), file)
+        options.update(jobs=_arguments().jobs, device=_arguments().device)
+        write_json(compare(dataset(), models, resume=RESULTS / "runs.folds", **options), file)
     return json.loads(file.read_text())
 
 
