@@ -24,13 +24,17 @@ from torch_geometric_patchy import (
     check_patches,
     compare,
     compare_labelings,
+    fit,
     gather_patch_edges,
     gather_patches,
+    load,
     viz,
 )
 from torch_geometric_patchy.choices import MODELS
+from torch_geometric_patchy.evaluation import named_model
 from torch_geometric_patchy.evaluation.datasets import generated_dataset
 from torch_geometric_patchy.pyg.datasets import as_in_memory
+from torch_geometric_patchy.training import loop
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -44,6 +48,7 @@ NETWORKS = {
     "stack": lambda: PatchyNet(3, 8, 2, 2, edge_dim=2, **DAMPED).eval(),
     "role": lambda: RoleConv(3, 4, k=10),
     "role stack": lambda: RoleNet(3, 8, 2, 2, k=10, edge_dim=2).eval(),
+    "pre-norm": lambda: RoleNet(3, 8, 2, 2, k=10, block="pre_norm", norm="layer").eval(),
     "pscn": lambda: PSCN(3, 2, 12, edge_dim=2).eval(),
 }
 
@@ -214,6 +219,68 @@ def test_compare_trains_every_model_for_every_task(targets):
     split = {"train": range(20), "validation": range(20, 30), "test": range(30, 40)}
     results = compare(graphs, MODELS, splits=split, device="cuda", **QUICK)["results"]
     assert all(0 <= results[name]["mean"] < 2 for name in MODELS)
+
+
+def coded_graphs():
+    """Integer codes, as molecules have. The target counts the nodes with the code 0."""
+    graphs = [featured(nx.gnm_random_graph(8, 9, seed=seed), 1, 1, seed) for seed in range(120)]
+    for graph in graphs:
+        graph.x, graph.edge_attr = (graph.x > 0).long(), (graph.edge_attr > 0).long()
+        graph.y = (graph.x == 0).sum().view(1) + 0.5
+    return graphs
+
+
+@pytest.mark.parametrize(
+    "name, changes",
+    [
+        ("role", {}),
+        ("role", {"block": "pre_norm", "norm": "layer", "head": "additive", "pool": "sum"}),
+        ("role", {"head": "wide", "matmul_precision": "medium"}),
+        ("patchy", {}),
+        ("gine-rwse", {}),
+    ],
+)
+def test_a_predictor_from_the_gpu_predicts_and_explains_alike_on_the_cpu(name, changes, tmp_path):
+    graphs = coded_graphs()
+    predictor = fit(graphs, named_model(name, **changes), epochs=15, device="cuda", progress=False)
+    assert predictor.scores["test"] < 0.7  # The best constant has 1.1.
+    predictor.save(tmp_path / "m.pt")
+    on_cpu, close = load(tmp_path / "m.pt"), {"rtol": 1e-3, "atol": 1e-3}
+    predictor.to("cuda")
+    for given in (graphs[:9], list(map(on_gpu, graphs[:9]))):
+        torch.testing.assert_close(predictor.predict(given), on_cpu.predict(graphs[:9]), **close)
+    for graph in (graphs[0], on_gpu(graphs[0])):
+        torch.testing.assert_close(predictor.explain(graph), on_cpu.explain(graphs[0]), **close)
+
+
+@pytest.mark.parametrize("within, between", [(0.3, 0.01), (0.01, 0.3)])
+def test_fit_learns_nodes_with_like_and_unlike_neighbors(within, between):
+    data = featured(nx.planted_partition_graph(2, 40, within, between, seed=0))
+    data.y = torch.arange(80) // 40
+    data.x += data.y.view(-1, 1)
+    predictor = fit(data, epochs=40, device="cuda", progress=False)
+    assert (predictor.predict(data).argmax(1) == data.y).float().mean() > 0.9
+
+
+def test_an_interrupted_run_ends_as_one_that_was_not(tmp_path, monkeypatch):
+    graphs, options, save = coded_graphs(), {"epochs": 4, "device": "cuda"}, loop._save
+
+    def save_and_stop(*given):
+        save(*given)
+        if given[-1].epoch == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True)
+    try:
+        expected = fit(graphs, **options).predict(graphs)
+        monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+        monkeypatch.setattr(loop, "_save", save_and_stop)
+        with pytest.raises(KeyboardInterrupt):
+            fit(graphs, resume=tmp_path, **options)
+        assert fit(graphs, resume=tmp_path, **options).predict(graphs).equal(expected)
+    finally:
+        torch.use_deterministic_algorithms(False)
 
 
 @pytest.mark.parametrize("given", ["masks", "splits"])
