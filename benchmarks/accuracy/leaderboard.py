@@ -48,6 +48,7 @@ def _first_splits(name: str) -> Any:
     return graph
 
 
+_SMALL_ZINC = Row(zinc, ("role",), {"parameters": 100_000, "epochs": 100, "repeats": 4})
 _LARGE_ZINC = Row(
     zinc,
     ("role",),
@@ -56,11 +57,9 @@ _LARGE_ZINC = Row(
     {"role": {"role_channels": 32}},
 )
 ROWS = {
-    "ZINC": Row(
-        zinc,
-        ON_MOLECULES,
-        {"parameters": 100_000, "epochs": 100, "repeats": 4},
-        own=_TUNED_ON_ZINC,
+    "ZINC": _SMALL_ZINC,
+    "ZINC-baselines": _SMALL_ZINC._replace(
+        models=ON_MOLECULES[1:], options={**_SMALL_ZINC.options, "repeats": 2}, own=_TUNED_ON_ZINC
     ),
     "ZINC-500k": _LARGE_ZINC,
     "ZINC-500k-baseline": _LARGE_ZINC._replace(
