@@ -6,10 +6,32 @@ import pytest
 import torch
 from torch_geometric.datasets import TUDataset
 
+from torch_geometric_patchy.training import loop
+
 
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def interrupt_second_epoch(monkeypatch):
+    """From its call on, each epoch is saved and listed, and the first run stops after two."""
+
+    def start():
+        saved, save = [], loop._save
+
+        def save_and_stop(*given):
+            save(*given)
+            saved.append(given[-1].epoch)
+            if saved == [1, 2]:
+                raise KeyboardInterrupt
+
+        monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+        monkeypatch.setattr(loop, "_save", save_and_stop)
+        return saved
+
+    return start
 
 
 @pytest.fixture(scope="session")

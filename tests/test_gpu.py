@@ -34,7 +34,6 @@ from torch_geometric_patchy.choices import MODELS
 from torch_geometric_patchy.evaluation import named_model
 from torch_geometric_patchy.evaluation.datasets import generated_dataset
 from torch_geometric_patchy.pyg.datasets import as_in_memory
-from torch_geometric_patchy.training import loop
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -150,14 +149,17 @@ def test_a_training_step_never_waits_for_the_device(model):
     assert all(value.isfinite().all() for value in results)
 
 
-def test_deterministic_mode_repeats_every_bit(model, monkeypatch):
+@pytest.fixture
+def deterministic(monkeypatch):
     monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    batch = Batch.from_data_list(graphs_for(model, 200)).cuda()
     torch.use_deterministic_algorithms(True)
-    try:
-        first, second = (output_and_gradients(model.cuda(), batch) for _ in range(2))
-    finally:
-        torch.use_deterministic_algorithms(False)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+def test_deterministic_mode_repeats_every_bit(model, deterministic):
+    batch = Batch.from_data_list(graphs_for(model, 200)).cuda()
+    first, second = (output_and_gradients(model.cuda(), batch) for _ in range(2))
     torch.testing.assert_close(first, second, rtol=0, atol=0)
 
 
@@ -262,25 +264,13 @@ def test_fit_learns_nodes_with_like_and_unlike_neighbors(within, between):
     assert (predictor.predict(data).argmax(1) == data.y).float().mean() > 0.9
 
 
-def test_an_interrupted_run_ends_as_one_that_was_not(tmp_path, monkeypatch):
-    graphs, options, save = coded_graphs(), {"epochs": 4, "device": "cuda"}, loop._save
-
-    def save_and_stop(*given):
-        save(*given)
-        if given[-1].epoch == 2:
-            raise KeyboardInterrupt
-
-    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    torch.use_deterministic_algorithms(True)
-    try:
-        expected = fit(graphs, **options).predict(graphs)
-        monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-        monkeypatch.setattr(loop, "_save", save_and_stop)
-        with pytest.raises(KeyboardInterrupt):
-            fit(graphs, resume=tmp_path, **options)
-        assert fit(graphs, resume=tmp_path, **options).predict(graphs).equal(expected)
-    finally:
-        torch.use_deterministic_algorithms(False)
+def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, deterministic, interrupt_second_epoch):
+    graphs, options = coded_graphs(), {"epochs": 4, "device": "cuda"}
+    expected = fit(graphs, **options).predict(graphs)
+    interrupt_second_epoch()
+    with pytest.raises(KeyboardInterrupt):
+        fit(graphs, resume=tmp_path, **options)
+    assert fit(graphs, resume=tmp_path, **options).predict(graphs).equal(expected)
 
 
 @pytest.mark.parametrize("given", ["masks", "splits"])

@@ -18,7 +18,6 @@ from torch_geometric_patchy import PatchyNet, PatchySAN, Predictor, compare, fit
 from torch_geometric_patchy.choices import NETWORKS
 from torch_geometric_patchy.evaluation import named_model
 from torch_geometric_patchy.evaluation.datasets import generated_dataset
-from torch_geometric_patchy.training import loop
 from torch_geometric_patchy.training.batches import Batches
 from torch_geometric_patchy.training.tasks import read_targets
 
@@ -131,18 +130,10 @@ def test_other_files_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize("make", [measured_graphs, coded_graphs])
-def test_an_interrupted_run_ends_as_one_that_was_not(make, tmp_path, monkeypatch):
-    graphs, options, saved, save = make(), {"epochs": 5, "progress": False}, [], loop._save
-
-    def save_and_stop(*given):
-        save(*given)
-        saved.append(given[-1].epoch)
-        if saved == [1, 2]:
-            raise KeyboardInterrupt
-
+def test_an_interrupted_run_ends_as_one_that_was_not(make, tmp_path, interrupt_second_epoch):
+    graphs, options = make(), {"epochs": 5, "progress": False}
     expected = fit(graphs, **options).predict(graphs)
-    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(loop, "_save", save_and_stop)
+    saved = interrupt_second_epoch()
     with pytest.raises(KeyboardInterrupt):
         fit(graphs, resume=tmp_path, **options)
     resumed = fit(graphs, resume=tmp_path, **options)
